@@ -1,0 +1,36 @@
+"""Scores span labellers, and says how and where they fail."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cascabel_metric._version import __version__
+
+if TYPE_CHECKING:
+    from cascabel_metric.analysis.cascabel import Cascabel
+    from cascabel_metric.analysis.metric import score
+    from cascabel_metric.core.errors import InputError
+    from cascabel_metric.hf.trainer import compute_metrics
+
+__all__ = ["METRIC_PATH", "Cascabel", "InputError", "__version__", "compute_metrics", "score"]
+
+METRIC_PATH = str(Path(__file__).with_name("cascabel_metric.py"))
+"""What to pass to `evaluate.load`."""
+
+_MODULE_OF = {
+    "Cascabel": "analysis.cascabel",
+    "InputError": "core.errors",
+    "compute_metrics": "hf.trainer",
+    "score": "analysis.metric",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Loads each public name on first use, so that nobody pays for a library they don't call."""
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

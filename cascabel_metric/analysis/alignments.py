@@ -1,0 +1,107 @@
+"""A match's alignments as objects, made only for those that someone asks to see."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from cascabel_metric.core.annotations import Origin
+from cascabel_metric.core.arrays import Ints, row_of
+from cascabel_metric.core.corpus import Corpus
+from cascabel_metric.core.evaluation import Evaluation
+from cascabel_metric.core.matching import OUTCOME_NAMES, Match
+from cascabel_metric.core.spans import Spans
+
+
+@dataclass(frozen=True)
+class Span:
+    """Offsets count the tokens of its own sentence, and the end is exclusive."""
+
+    start: int
+    end: int
+    label: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """Gold and predicted spans that belong together."""
+
+    error_type: str
+    gold: tuple[Span, ...]
+    predicted: tuple[Span, ...]
+    labels_agree: bool
+    """Whether both sides have spans, all with one label."""
+    example: int
+    """The sentence's index."""
+    place: str
+    """Where it starts in the gold data: a file and line, or indices."""
+    context: str
+    """The sentence."""
+
+
+def alignment_starts(match: Match) -> Ints:
+    """Where the first span of each alignment starts."""
+    starts = np.full(len(match.outcome), np.iinfo(np.int64).max)
+    np.minimum.at(starts, match.gold_alignment, match.gold.start)
+    np.minimum.at(starts, match.predicted_alignment, match.predicted.start)
+    return starts
+
+
+def select(match: Match, outcomes: Collection[int], label: int | None = None) -> Ints:
+    """In reading order, the alignments with one of the outcomes, and the label on either side."""
+    chosen = np.flatnonzero(np.isin(match.outcome, list(outcomes)))
+    if label is not None:
+        in_gold = match.gold_alignment[match.gold.label == label]
+        in_predicted = match.predicted_alignment[match.predicted.label == label]
+        chosen = chosen[np.isin(chosen, np.concatenate([in_gold, in_predicted]))]
+    return chosen[alignment_starts(match)[chosen].argsort(kind="stable")]
+
+
+def describe(
+    evaluation: Evaluation, corpus: Corpus, origin: Origin, chosen: Ints
+) -> list[Alignment]:
+    match = evaluation.match
+    starts = alignment_starts(match)[chosen]
+    examples = row_of(starts, corpus.offsets)
+    distinct = np.unique(examples)
+    sentences = dict(zip(distinct.tolist(), corpus.sentences(distinct).to_pylist(), strict=True))
+    gold = _spans_of(chosen, match.gold, match.gold_alignment, corpus)
+    predicted = _spans_of(chosen, match.predicted, match.predicted_alignment, corpus)
+    return [
+        Alignment(
+            error_type=OUTCOME_NAMES[outcome],
+            gold=tuple(ours),
+            predicted=tuple(theirs),
+            labels_agree=bool(ours and theirs) and len({s.label for s in ours + theirs}) == 1,
+            example=example,
+            place=origin.of_position(start),
+            context=sentences[example],
+        )
+        for ours, theirs, outcome, example, start in zip(
+            gold,
+            predicted,
+            match.outcome[chosen].tolist(),
+            examples.tolist(),
+            starts.tolist(),
+            strict=True,
+        )
+    ]
+
+
+def _spans_of(chosen: Ints, spans: Spans, alignment: Ints, corpus: Corpus) -> list[list[Span]]:
+    """One side's spans in each of the chosen alignments."""
+    members = np.flatnonzero(np.isin(alignment, chosen))
+    spans = spans.take(members)
+    sentence_start = corpus.offsets[row_of(spans.start, corpus.offsets)]
+    grouped: dict[int, list[Span]] = {index: [] for index in chosen.tolist()}
+    for index, start, end, label, text in zip(
+        alignment[members].tolist(),
+        (spans.start - sentence_start).tolist(),
+        (spans.end - sentence_start).tolist(),
+        spans.label.tolist(),
+        corpus.texts(spans.bounds).to_pylist(),
+        strict=True,
+    ):
+        grouped[index].append(Span(start, end, spans.labels[label], text))
+    return list(grouped.values())

@@ -1,0 +1,126 @@
+"""A report as plain data. The JSON report is this, and every other format is drawn from it."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from cascabel_metric._version import __version__
+from cascabel_metric.analysis.alignments import alignment_starts, describe
+from cascabel_metric.analysis.split import Split
+from cascabel_metric.analysis.system import System
+from cascabel_metric.core.arrays import first_true
+from cascabel_metric.core.decoding import Side
+from cascabel_metric.core.matching import ERROR_TYPES, Outcome
+from cascabel_metric.core.options import Options
+from cascabel_metric.core.scores import (
+    average_f1s,
+    diagnostics,
+    label_scores,
+    overall_scores,
+    token_accuracy,
+)
+
+_WORDS_AROUND_AN_EXAMPLE = 4
+
+
+def report_data(
+    test: Split, training: Split | None, system: System | None, options: Options
+) -> dict[str, Any]:
+    sources = [part.source for part in (test, training, system) if part]
+    data: dict[str, Any] = {
+        "version": __version__,
+        "settings": {
+            "test": test.source.name,
+            "training": training and training.source.name,
+            "prediction": system and system.source.name,
+            **{k: list(v) if isinstance(v, tuple) else v for k, v in asdict(options).items()},
+            "scheme": test.scheme,
+            "prediction_scheme": system and system.evaluation.schemes.predictions,
+        },
+        "data": _size(test) | {"training": training and _size(training)},
+        "input": {
+            "remarks": list(dict.fromkeys(remark for s in sources for remark in s.remarks)),
+            "masked": test.masked,
+            **_repairs("references", test.side, test.scheme),
+            **(_repairs("training", training.side, training.scheme) if training else {}),
+        },
+    }
+    if system:
+        evaluation = system.evaluation
+        data["input"] |= _repairs(
+            "predictions", evaluation.predictions, evaluation.schemes.predictions
+        )
+        data["input"] |= _respellings(test, system)
+        data |= _results(system, options) | {"examples": _examples(test, system)}
+    return data
+
+
+def _size(split: Split) -> dict[str, Any]:
+    return {"sentences": len(split.corpus), "tokens": split.axis.tokens, "spans": len(split.spans)}
+
+
+def _repairs(name: str, side: Side, scheme: str | None) -> dict[str, Any]:
+    ill_formed = side.is_ill_formed(scheme)
+    first = None
+    if (span := first_true(ill_formed)) is not None:
+        place = side.origin.of_position(int(side.spans.start[span]))
+        first = {"place": place, "tags": side.tags_of(span)}
+    return {
+        f"repaired_{name}": int(ill_formed.sum()),
+        f"first_repaired_{name}": first,
+        f"merged_{name}": side.repeated,
+    }
+
+
+def _respellings(test: Split, system: System) -> dict[str, Any]:
+    first = None
+    if len(system.respelled):
+        assert test.source.corpus is not None and system.source.corpus is not None
+        position = int(system.respelled[0])
+        first = {
+            "gold": test.source.corpus.tokens[position].as_py(),
+            "predicted": system.source.corpus.tokens[position].as_py(),
+        }
+    return {"respelled": len(system.respelled), "first_respelled": first}
+
+
+def _results(system: System, options: Options) -> dict[str, Any]:
+    counts = system.evaluation.tally.counts
+    by_label = label_scores(counts, options.zero_division)
+    return {
+        "scores": {k: asdict(v) for k, v in overall_scores(counts, options.zero_division).items()},
+        "averages": average_f1s(by_label.values(), options.zero_division),
+        "token_accuracy": token_accuracy(counts),
+        "labels": {label: asdict(s) | {"support": s.support} for label, s in by_label.items()},
+        "errors": {name: counts.errors[name] for name in ERROR_TYPES},
+        "diagnostics": diagnostics(counts),
+    }
+
+
+def _examples(test: Split, system: System) -> list[dict[str, Any]]:
+    """The first error of each type, with the words around it."""
+    match, corpus = system.evaluation.match, test.corpus
+    starts = alignment_starts(match)
+    of_each_type = (np.flatnonzero(match.outcome == o) for o in Outcome if o != Outcome.CORRECT)
+    chosen = np.array(
+        [found[starts[found].argmin()] for found in of_each_type if len(found)], np.int64
+    )
+    examples = []
+    for error in describe(system.evaluation, corpus, test.origin, chosen):
+        first, last = corpus.offsets[error.example : error.example + 2].tolist()
+        spans = error.gold + error.predicted
+        start = max(min(span.start for span in spans) - _WORDS_AROUND_AN_EXAMPLE, 0)
+        end = min(max(span.end for span in spans) + _WORDS_AROUND_AN_EXAMPLE, last - first)
+        examples.append(
+            {
+                "error_type": error.error_type,
+                "place": error.place,
+                "gold": [asdict(span) for span in error.gold],
+                "predicted": [asdict(span) for span in error.predicted],
+                "words": corpus.tokens[first + start : first + end].to_pylist(),
+                "first_word": start,
+                "sentence_length": last - first,
+            }
+        )
+    return examples

@@ -1,0 +1,41 @@
+"""One system's predictions, matched against a gold split."""
+
+from dataclasses import dataclass
+
+from cascabel_metric.analysis.split import Split
+from cascabel_metric.core.arrays import Ints
+from cascabel_metric.core.corpus import Labelled
+from cascabel_metric.core.errors import InputError, Remedy, listed
+from cascabel_metric.core.evaluation import Evaluation, evaluate
+from cascabel_metric.core.options import Options
+from cascabel_metric.core.spans import Spans
+from cascabel_metric.formats.lineup import respelled_positions
+
+_ENOUGH_TO_SHARE_A_LABEL = 20
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    source: Labelled
+    evaluation: Evaluation
+    respelled: Ints
+    """The positions of the words that it spells differently from the gold."""
+
+    @classmethod
+    def of(cls, source: Labelled, gold: Split, options: Options) -> "System":
+        respelled = respelled_positions(gold.source, source)
+        evaluation = evaluate(gold.source.annotation, source.annotation, options, gold.axis)
+        require_a_shared_label(gold, evaluation.predictions.spans, source.name)
+        return cls(source, evaluation, respelled)
+
+
+def require_a_shared_label(gold: Split, other: Spans, name: str) -> None:
+    """Without one, a report would be all zeros, through no fault of the model."""
+    ours, theirs = gold.side.spans.used_labels(), other.used_labels()
+    is_enough = min(len(gold.side.spans), len(other)) >= _ENOUGH_TO_SHARE_A_LABEL
+    if is_enough and not set(map(str.casefold, ours)) & set(map(str.casefold, theirs)):
+        raise InputError(
+            f"{name} has the labels {listed(theirs)}, and shares none with {gold.source.name}, "
+            f"which has {listed(ours)}.",
+            Remedy("To say which is which, for example", "label_map", {theirs[0]: ours[0]}),
+        )

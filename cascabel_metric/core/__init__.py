@@ -1,0 +1,1 @@
+"""Tag decoding, spans, matching, counts and scores, on NumPy and Arrow alone."""

@@ -1,0 +1,135 @@
+"""One side's labels as they were given: a tag for each token, or a list of spans an example."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from cascabel_metric.core.arrays import Ints, offsets_of, row_of
+from cascabel_metric.core.errors import InputError
+from cascabel_metric.core.spans import Unit
+
+IGNORED = -100
+"""The id, and the code, of a position that is not scored."""
+
+MAX_TAGS = 30_000
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """Where labels came from, so that a message can point into the user's own data."""
+
+    name: str
+    offsets: Ints
+    lines: Ints | None = None
+    """For a file, the line of each position."""
+    kept: Ints | None = None
+    """Where positions were removed, the original index of each that is left."""
+
+    def of_position(self, position: int) -> str:
+        if self.kept is not None:
+            position = int(self.kept[position])
+        if self.lines is not None:
+            return f"{self.name}, line {self.lines[position]}"
+        example = int(row_of(position, self.offsets))
+        return f"{self.name}[{example}][{position - self.offsets[example]}]"
+
+    def of_example(self, example: int) -> str:
+        if self.lines is not None:
+            return f"{self.name}, line {self.lines[self.offsets[example]]}"
+        return f"{self.name}[{example}]"
+
+
+@dataclass(frozen=True, eq=False)
+class Tags:
+    """A tag for each token, as a code into `names`. An id's name is its digits."""
+
+    codes: Ints
+    names: tuple[str, ...]
+    offsets: Ints
+    origin: Origin
+    class_names: tuple[str, ...] | None = None
+    """The names of the `ClassLabel` that the tags came with, if any."""
+
+    def scored_positions(self) -> Ints | None:
+        """The positions that are not `IGNORED`, or None where that is all of them."""
+        is_scored = self.codes != IGNORED
+        return None if is_scored.all() else np.flatnonzero(is_scored)
+
+    def keeping(self, positions: Ints) -> "Tags":
+        return replace(
+            self,
+            codes=self.codes[positions],
+            offsets=positions.searchsorted(self.offsets),
+            origin=replace(self.origin, kept=positions),
+        )
+
+    def place_of(self, code: int) -> str | None:
+        """Where a tag first occurs, if it does."""
+        found = self.codes == code
+        return self.origin.of_position(int(found.argmax())) if found.any() else None
+
+
+@dataclass(frozen=True, eq=False)
+class SpanLists:
+    """Spans in the order given, each with offsets into its own example."""
+
+    start: Ints
+    end: Ints
+    codes: Ints
+    names: tuple[str, ...]
+    offsets: Ints
+    """Where each example's spans start in the arrays above."""
+    origin: Origin
+    unit: Unit | None = None
+    """The unit, where the spans' own texts gave it away."""
+
+
+Annotation: TypeAlias = Tags | SpanLists
+
+
+def concatenate(batches: Sequence[Annotation]) -> Annotation:
+    """One side's batches as one annotation."""
+    if len(batches) == 1:
+        return batches[0]
+    name = batches[0].origin.name
+    offsets = offsets_of(np.concatenate([b.offsets[1:] - b.offsets[:-1] for b in batches]))
+    origin = Origin(name, offsets)
+    # A batch of empty examples is no evidence of either kind.
+    filled = [batch for batch in batches if len(batch.codes)] or batches[:1]
+    codes, names = _in_shared_codes(filled)
+    tags = [batch for batch in filled if isinstance(batch, Tags)]
+    lists = [batch for batch in filled if isinstance(batch, SpanLists)]
+    if tags and lists:
+        raise InputError(f"Some batches of {name} are tags and others are spans. Give one kind.")
+    if tags:
+        class_names = next((batch.class_names for batch in tags if batch.class_names), None)
+        return Tags(codes, names, offsets, origin, class_names)
+    start = np.concatenate([batch.start for batch in lists])
+    end = np.concatenate([batch.end for batch in lists])
+    unit = next((batch.unit for batch in lists if batch.unit), None)
+    return SpanLists(start, end, codes, names, offsets, origin, unit)
+
+
+def _in_shared_codes(batches: Sequence[Annotation]) -> tuple[Ints, tuple[str, ...]]:
+    code_of: dict[str, int] = {}
+    recoded = [
+        recode(
+            batch.codes,
+            [code_of.setdefault(name, len(code_of)) for name in batch.names],
+            batch.origin.name,
+        )
+        for batch in batches
+    ]
+    return np.concatenate(recoded), tuple(code_of)
+
+
+def recode(codes: Ints, new_codes: Sequence[int], name: str) -> Ints:
+    """Replaces code `i` by `new_codes[i]`, and leaves `IGNORED` as it is."""
+    if max(new_codes, default=0) >= MAX_TAGS:
+        raise InputError(f"{name} has over {MAX_TAGS:,} distinct tags. Are these the words?")
+    # Index -100 counts from the end, so it lands on the first of these last hundred entries.
+    table = np.full(len(new_codes) - IGNORED, IGNORED, np.int16)
+    table[: len(new_codes)] = new_codes
+    return table.take(codes)

@@ -1,0 +1,87 @@
+"""Small NumPy idioms for ragged data: flat values, cut into rows by offsets."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+
+
+def offsets_of(lengths: Ints) -> Ints:
+    """
+    >>> offsets_of(np.array([2, 0, 3]))
+    array([0, 2, 2, 5])
+    """
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    lengths.cumsum(out=offsets[1:])
+    return offsets
+
+
+def row_of(positions: ArrayLike, offsets: Ints) -> Ints:
+    """The row that holds each position.
+
+    >>> row_of([1, 2], np.array([0, 2, 2, 5]))
+    array([0, 2])
+    """
+    return offsets.searchsorted(np.asarray(positions), side="right") - 1
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """The positions of several ranges, one range after another.
+
+    >>> ranges(np.array([7, 2]), np.array([2, 3]))
+    array([7, 8, 2, 3, 4])
+    """
+    offsets = offsets_of(lengths)
+    positions: Ints = np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(lengths)
+    return positions
+
+
+def opens_run(values: NDArray[Any]) -> Bools:
+    """Whether each value differs from the one before it.
+
+    >>> opens_run(np.array([7, 7, 8]))
+    array([ True, False,  True])
+    """
+    opens = np.ones(len(values), bool)
+    opens[1:] = values[1:] != values[:-1]
+    return opens
+
+
+def rank_in_run(values: NDArray[Any]) -> Ints:
+    """How many equal values stand directly before each one.
+
+    >>> rank_in_run(np.array([7, 7, 8, 9, 9, 9]))
+    array([0, 1, 0, 0, 1, 2])
+    """
+    index = np.arange(len(values))
+    return index - np.maximum.accumulate(index * opens_run(values))
+
+
+def common(left: Ints, right: Ints) -> tuple[Ints, Ints]:
+    """Where two ascending arrays without repeats hold the same values, as indices into each.
+
+    >>> common(np.array([1, 4, 6]), np.array([4, 5, 6]))
+    (array([1, 2]), array([0, 2]))
+    """
+    both = np.concatenate([left, right])
+    order = both.argsort(kind="stable")  # merges two sorted runs in linear time
+    repeats = np.flatnonzero(~opens_run(both[order]))
+    return order[repeats - 1], order[repeats] - len(left)
+
+
+def all_but(indices: Ints, size: int) -> Ints:
+    """
+    >>> all_but(np.array([1]), 3)
+    array([0, 2])
+    """
+    remains = np.ones(size, bool)
+    remains[indices] = False
+    return np.flatnonzero(remains)
+
+
+def first_true(flags: Bools) -> int | None:
+    return int(flags.argmax()) if flags.any() else None

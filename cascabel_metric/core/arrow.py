@@ -1,0 +1,58 @@
+"""Into Arrow by way of buffers.
+
+`pa.array`, and any compute function that is handed a Python or NumPy value, imports pandas,
+which takes longer than scoring a million tokens.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from cascabel_metric.core.arrays import Ints, offsets_of
+
+
+def from_numpy(values: NDArray[Any]) -> pa.Array:
+    """Numbers or booleans as an Arrow array."""
+    data = np.packbits(values, bitorder="little") if values.dtype == bool else values
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(data))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def from_strings(strings: Sequence[str]) -> pa.Array:
+    encoded = [string.encode() for string in strings]
+    offsets = offsets_of(np.fromiter(map(len, encoded), np.int64, len(encoded)))
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)
+
+
+def to_numpy(values: pa.Array) -> NDArray[Any]:
+    """Numbers or booleans without nulls as a NumPy array."""
+    if pa.types.is_boolean(values.type):
+        return np.from_dlpack(values.cast(pa.uint8())).view(bool)
+    return np.from_dlpack(values)
+
+
+def take(values: pa.Array, indices: Ints) -> pa.Array:
+    return values.take(from_numpy(indices))
+
+
+def in_rows(values: pa.Array, offsets: Ints) -> pa.Array:
+    """Flat values as a list column."""
+    return pa.LargeListArray.from_arrays(from_numpy(offsets.astype(np.int64, copy=False)), values)
+
+
+def joined(words: pa.Array, offsets: Ints) -> pa.Array:
+    """Each row's words with spaces between them."""
+    return pc.binary_join(in_rows(words, offsets), from_strings([" "])[0])
+
+
+def flattened(rows: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Ints]:
+    """A list column without null rows as flat values and offsets."""
+    if isinstance(rows, pa.ChunkedArray):
+        rows = rows.chunk(0) if rows.num_chunks == 1 else rows.combine_chunks()
+    lengths = pc.list_value_length(rows)
+    return rows.flatten(), offsets_of(to_numpy(lengths))

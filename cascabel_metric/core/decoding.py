@@ -1,0 +1,150 @@
+"""From one side's annotation to its spans."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cascabel_metric.core.annotations import Origin, SpanLists, Tags
+from cascabel_metric.core.arrays import Bools, Ints, first_true, row_of
+from cascabel_metric.core.errors import InputError, Remedy, counted, listed, shown
+from cascabel_metric.core.labels import renaming
+from cascabel_metric.core.schemes import ROLE_OF_PREFIX, WELL_FORMED, Role, TagUsage, form_of
+from cascabel_metric.core.spans import Axis, Spans
+from cascabel_metric.core.styles import TagParts, split_tags
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """One side's spans, and what was noticed while reading them."""
+
+    spans: Spans
+    origin: Origin
+    usage: TagUsage = field(default_factory=TagUsage)
+    tags: Tags | None = None
+    forms: Ints | None = None
+    """For spans that were read from tags, the form of each."""
+    repeated: int = 0
+    """Spans that were given more than once."""
+
+    def is_ill_formed(self, scheme: str | None) -> Bools:
+        if self.forms is None or scheme is None:
+            return np.zeros(len(self.spans), bool)
+        return ~WELL_FORMED[scheme][self.forms]
+
+    def tags_of(self, span: int) -> list[str]:
+        """The tags that a span was read from."""
+        assert self.tags is not None
+        codes = self.tags.codes[self.spans.start[span] : self.spans.end[span]]
+        return [self.tags.names[code] for code in codes]
+
+
+def decode_tags(
+    tags: Tags, scheme: str | None, label_map: Mapping[str, str | None], *, is_gold: bool
+) -> Side:
+    """Reads tags of any scheme as conlleval would.
+
+    tags        B-PER  I-PER  O  I-LOC  I-ORG
+    continues   no     yes       no     no
+    spans       (0, 2, PER)      (3, 4, LOC)  (4, 5, ORG)
+    """
+    parts = split_tags(tags, scheme, label_map)
+    if is_gold and scheme is None:
+        _refuse_labels_without_outside(tags, parts)
+    label_of_code, labels = _labels_of(parts, label_map)
+    bare_role = Role.SINGLE if scheme == "token" else Role.INSIDE
+    role_of_code = np.array(
+        [ROLE_OF_PREFIX.get(part.prefix if part else "", bare_role) for part in parts], np.uint8
+    )
+
+    position = _marked_positions(tags.codes, np.flatnonzero(label_of_code < 0))
+    code = tags.codes[position].astype(np.intp)
+    role, label = role_of_code[code], label_of_code[code]
+    # Entry i of these two says how marked token i stands to the one before it.
+    touches_same = _touches_same_label(position, label, tags.offsets)
+    continues = touches_same.copy()
+    continues[1:-1] &= (role[1:] & Role.BEGIN.value == 0) & (role[:-1] & Role.END.value == 0)
+    breaks = np.flatnonzero(~continues)
+    first, last = breaks[:-1], breaks[1:] - 1
+
+    forms = form_of(role[first], role[last], touches_same[first], touches_same[last + 1])
+    used = (parts[each] for each in np.flatnonzero(np.bincount(code)))
+    usage = TagUsage.of(frozenset(part.prefix for part in used if part and part.prefix), forms)
+    spans = Spans(position[first], position[last] + 1, label[first].astype(np.int64), labels)
+    return Side(spans, tags.origin, usage, tags, forms)
+
+
+def _labels_of(
+    parts: Sequence[TagParts | None], label_map: Mapping[str, str | None]
+) -> tuple[Ints, tuple[str, ...]]:
+    """For each tag, an index into the new labels, or -1 where it is outside.
+
+    Two labels that are renamed alike keep separate indices, so that their spans do not fuse.
+    """
+    new_name = renaming({part.label for part in parts if part}, label_map)
+    index: dict[tuple[str, str], int] = {}
+    labels: list[str] = []
+    label_of_code = np.full(len(parts), -1, np.int16)
+    for code, part in enumerate(parts):
+        if part and (name := new_name[part.label]) is not None:
+            label_of_code[code] = index.setdefault(
+                (part.label.casefold(), name.casefold()), len(labels)
+            )
+            labels.append(name)
+    return label_of_code, tuple(labels)
+
+
+def _marked_positions(codes: Ints, outside_codes: Ints) -> Ints:
+    """Most tags are O, so everything after this step looks only at the others."""
+    marked = np.ones(len(codes), bool)
+    for code in outside_codes.tolist():
+        marked &= codes != code
+    return np.flatnonzero(marked)
+
+
+def _touches_same_label(position: Ints, label: Ints, offsets: Ints) -> Bools:
+    """Whether each marked token directly follows one of its label, with a final False."""
+    opens_example = np.zeros(offsets[-1] + 1, bool)
+    opens_example[offsets] = True
+    touches = np.zeros(len(position) + 1, bool)
+    touches[1:-1] = (
+        (position[1:] == position[:-1] + 1)
+        & (label[1:] == label[:-1])
+        & ~opens_example[position[1:]]
+    )
+    return touches
+
+
+def _refuse_labels_without_outside(tags: Tags, parts: Sequence[TagParts | None]) -> None:
+    if len(tags.codes) and all(part and not part.prefix for part in parts):
+        commonest = tags.names[int(np.bincount(tags.codes).argmax())]
+        raise InputError(
+            f"{tags.origin.name}: the tags ({listed(tags.names)}) have no prefixes and none is O, "
+            "so they can be read in several ways.",
+            Remedy("For a span from each run of one tag", "scheme", "IO"),
+            Remedy("For a span from each token, as with parts of speech", "scheme", "token"),
+            Remedy(f"If {shown(commonest)} means outside", "label_map", {commonest: None}),
+        )
+
+
+def place_spans(lists: SpanLists, axis: Axis, label_map: Mapping[str, str | None]) -> Side:
+    """Moves each example's spans to that example's place on the axis."""
+    if axis.lengths_known and lists.unit == "characters":
+        raise InputError(
+            f"Going by the spans' own texts, the offsets in {lists.origin.name} count characters, "
+            "but they are set against tokens. Give token offsets."
+        )
+    example = np.arange(axis.examples).repeat(np.diff(lists.offsets))
+    start, end = axis.offsets[example] + lists.start, axis.offsets[example] + lists.end
+    if (beyond := first_true(end > axis.offsets[example + 1])) is not None:
+        length = int(np.diff(axis.offsets)[row_of(beyond, lists.offsets)])
+        raise InputError(
+            f"{lists.origin.of_position(beyond)}: the span ends at {lists.end[beyond]}, but its "
+            f"example has {counted(length, 'token')}. Give token offsets, end exclusive."
+        )
+    spans = Spans(start, end, lists.codes.astype(np.int64), lists.names).ordered()
+    new_name = renaming(lists.names, label_map)
+    labels = tuple(filter(None, dict.fromkeys(new_name.values())))
+    index = {label: position for position, label in enumerate(labels)}
+    renamed = spans.relabelled([index.get(new or "", -1) for new in new_name.values()], labels)
+    return Side(renamed, lists.origin, repeated=len(start) - len(spans))

@@ -1,0 +1,88 @@
+"""Arithmetic on half-open intervals that may overlap, without listing positions or pairs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cascabel_metric.core.arrays import Bools, Ints
+
+
+class Intervals(NamedTuple):
+    start: Ints
+    end: Ints
+
+    def take(self, indices: Ints) -> "Intervals":
+        return Intervals(self.start[indices], self.end[indices])
+
+    def total_length(self) -> int:
+        """The sum of the lengths: a position counts once for each interval that holds it."""
+        return int(self.end.sum() - self.start.sum())
+
+
+def concatenate(*parts: Intervals) -> Intervals:
+    return Intervals(
+        np.concatenate([part.start for part in parts]), np.concatenate([part.end for part in parts])
+    )
+
+
+def opens_cluster(intervals: Intervals) -> Bools:
+    """Whether each interval, in order of start, overlaps none before it."""
+    opens = np.ones(len(intervals.start), bool)
+    opens[1:] = intervals.start[1:] >= np.maximum.accumulate(intervals.end)[:-1]
+    return opens
+
+
+def covered_length(intervals: Intervals) -> int:
+    """The number of positions that lie in any interval.
+
+    >>> covered_length(Intervals(np.array([4, 0, 1]), np.array([5, 3, 2])))
+    4
+    """
+    # Coverage depends on where the starts and ends are, not on which belongs to which.
+    start, end = _merge_sorted(intervals.start), _merge_sorted(intervals.end)
+    counted_twice = np.maximum(end[:-1] - start[1:], 0)
+    return intervals.total_length() - int(counted_twice.sum())
+
+
+def clip(intervals: Intervals, cover: Intervals) -> tuple[Ints, Intervals]:
+    """Which intervals meet `cover`, each cut to its first and last covered position.
+
+    `cover` is in order of start.
+
+    >>> clip(Intervals(np.array([0, 5]), np.array([3, 6])), Intervals(np.array([1]), np.array([5])))
+    (array([0]), Intervals(start=array([1]), end=array([3])))
+    """
+    reach = np.maximum.accumulate(cover.end)
+    first = reach.searchsorted(intervals.start, side="right")
+    last = cover.start.searchsorted(intervals.end) - 1
+    meets = np.flatnonzero(first <= last)
+    start = np.maximum(intervals.start[meets], cover.start[first[meets]])
+    end = np.minimum(intervals.end[meets], reach[last[meets]])
+    return meets, Intervals(start, end)
+
+
+def differences(left: Intervals, right: Intervals) -> tuple[Intervals, Intervals]:
+    """What each side holds beyond the other, as multisets of positions.
+
+    The left side's lead rises where it starts or the right ends, and falls where it ends or the
+    right starts. The nth rise and the nth fall enclose one stretch of one side's surplus.
+
+        position  0 1 2 3 4
+        left      x x x . .     rises at 0, 5
+        right     . x x x x     falls at 1, 3
+
+    >>> left, right = Intervals(*np.array([[0], [3]])), Intervals(*np.array([[1], [5]]))
+    >>> differences(left, right)
+    (Intervals(start=array([0]), end=array([1])), Intervals(start=array([3]), end=array([5])))
+    """
+    rises = np.sort(np.concatenate([left.start, right.end]))
+    falls = np.sort(np.concatenate([left.end, right.start]))
+    return (
+        Intervals(rises, falls).take(np.flatnonzero(rises < falls)),
+        Intervals(falls, rises).take(np.flatnonzero(falls < rises)),
+    )
+
+
+def _merge_sorted(values: Ints) -> Ints:
+    """Sorts in about linear time what is already a few sorted runs."""
+    return np.sort(values, kind="stable")

@@ -1,0 +1,175 @@
+"""The one matcher: puts every gold and predicted span into exactly one alignment."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from cascabel_metric.core.arrays import Bools, Ints, all_but, common, opens_run, rank_in_run
+from cascabel_metric.core.errors import InputError
+from cascabel_metric.core.intervals import Intervals, clip, concatenate, opens_cluster
+from cascabel_metric.core.spans import Spans
+
+
+class Outcome(IntEnum):
+    CORRECT = 0
+    MISSED = 1
+    SPURIOUS = 2
+    TYPE = 3
+    FUSED = 4
+    SPLIT = 5
+    MISSEGMENTED = 6
+    OVERLAP_MISSED = 7
+    OVERLAP_SPURIOUS = 8
+    OVERLAP_SPURIOUS_MISSED = 9
+
+
+OUTCOME_NAMES = tuple(outcome.name.lower() for outcome in Outcome)
+ERROR_TYPES = OUTCOME_NAMES[1:]
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """Two sides' spans, grouped into alignments. Every score is a view of this."""
+
+    gold: Spans
+    predicted: Spans
+    gold_alignment: Ints
+    """For each gold span, the index of its alignment."""
+    predicted_alignment: Ints
+    outcome: Ints
+    """For each alignment, its `Outcome`."""
+
+    @cached_property
+    def gold_outcome(self) -> Ints:
+        return self.outcome[self.gold_alignment]
+
+    @cached_property
+    def predicted_outcome(self) -> Ints:
+        return self.outcome[self.predicted_alignment]
+
+
+class _Found(NamedTuple):
+    """The alignments that one step found: its spans, their alignments and those outcomes."""
+
+    gold: Ints
+    gold_alignment: Ints
+    predicted: Ints
+    predicted_alignment: Ints
+    outcome: Ints
+
+
+def match(gold: Spans, predicted: Spans) -> Match:
+    """Aligns two sides that share their labels and their axis."""
+    gold_alignment = np.empty(len(gold), np.int64)
+    predicted_alignment = np.empty(len(predicted), np.int64)
+    gold_left, predicted_left = np.arange(len(gold)), np.arange(len(predicted))
+    gold_rest, predicted_rest = gold, predicted
+    outcomes: list[Ints] = []
+    for step in (_pair_correct, _pair_mislabelled, _group_overlapping, _leave_alone):
+        found = step(gold_rest, predicted_rest)
+        first_alignment = sum(map(len, outcomes))
+        gold_alignment[gold_left[found.gold]] = first_alignment + found.gold_alignment
+        predicted_alignment[predicted_left[found.predicted]] = (
+            first_alignment + found.predicted_alignment
+        )
+        outcomes.append(found.outcome)
+        gold_left = gold_left[all_but(found.gold, len(gold_left))]
+        predicted_left = predicted_left[all_but(found.predicted, len(predicted_left))]
+        gold_rest, predicted_rest = gold.take(gold_left), predicted.take(predicted_left)
+    return Match(gold, predicted, gold_alignment, predicted_alignment, np.concatenate(outcomes))
+
+
+def _pair_correct(gold: Spans, predicted: Spans) -> _Found:
+    gold_bounds, predicted_bounds = _bounds_keys(gold, predicted)
+    return _pair(gold_bounds + gold.label, predicted_bounds + predicted.label, Outcome.CORRECT)
+
+
+def _pair_mislabelled(gold: Spans, predicted: Spans) -> _Found:
+    """Where several spans share their bounds, the nth gold one meets the nth predicted one."""
+    gold_key, predicted_key = (key + rank_in_run(key) for key in _bounds_keys(gold, predicted))
+    return _pair(gold_key, predicted_key, Outcome.TYPE)
+
+
+def _pair(gold_key: Ints, predicted_key: Ints, outcome: Outcome) -> _Found:
+    gold, predicted = common(gold_key, predicted_key)
+    pairs = np.arange(len(gold))
+    return _Found(gold, pairs, predicted, pairs, np.full(len(pairs), outcome, np.int8))
+
+
+def _bounds_keys(*sides: Spans) -> list[Ints]:
+    """An ascending integer for each span's bounds, with room after it for every label."""
+    lengths = [side.end - side.start for side in sides]
+    labels = len(sides[0].labels)
+    longest = max(int(length.max(initial=0)) for length in lengths)
+    furthest = max(int(side.end.max(initial=0)) for side in sides)
+    if (furthest + 1) * (longest + 1) * labels >= 2**63:
+        raise InputError(
+            f"The examples are {furthest:,} positions long in all, the longest span has "
+            f"{longest:,} and there are {labels:,} labels. The product of the three must stay "
+            "under 2**63: score fewer examples at a time."
+        )
+    return [
+        (side.start * (longest + 1) + length) * labels
+        for side, length in zip(sides, lengths, strict=True)
+    ]
+
+
+def _group_overlapping(gold: Spans, predicted: Spans) -> _Found:
+    """Finds the connected groups of overlapping spans, without listing the pairs.
+
+    Each span is clipped to what the other side covers. Then two spans, even of one side, overlap
+    only where a span of the other side joins them, so a group is a cluster of clipped spans.
+    """
+    in_gold, gold_clipped = clip(gold.bounds, predicted.bounds)
+    in_predicted, predicted_clipped = clip(predicted.bounds, gold.bounds)
+    clipped = concatenate(gold_clipped, predicted_clipped)
+    order = clipped.start.argsort(kind="stable")
+    group = np.empty_like(order)
+    group[order] = opens_cluster(clipped.take(order)).cumsum() - 1
+    gold_group, predicted_group = group[: len(in_gold)], group[len(in_gold) :]
+    outcome = _classify(
+        _GroupSide.of(gold.bounds.take(in_gold), gold_group),
+        _GroupSide.of(predicted.bounds.take(in_predicted), predicted_group),
+    )
+    return _Found(in_gold, gold_group, in_predicted, predicted_group, outcome)
+
+
+class _GroupSide(NamedTuple):
+    """One side's part in each group: how many spans, and from where to where."""
+
+    spans: Ints
+    start: Ints
+    end: Ints
+
+    @classmethod
+    def of(cls, bounds: Intervals, group: Ints) -> "_GroupSide":
+        first = np.flatnonzero(opens_run(group))
+        return cls(np.bincount(group), bounds.start[first], np.maximum.reduceat(bounds.end, first))
+
+    def inside(self, other: "_GroupSide") -> Bools:
+        return (self.start >= other.start) & (self.end <= other.end)
+
+
+def _classify(gold: _GroupSide, predicted: _GroupSide) -> Ints:
+    """The taxonomy's table. The first row that fits decides."""
+    one_gold, one_predicted = gold.spans == 1, predicted.spans == 1
+    gold_inside, predicted_inside = gold.inside(predicted), predicted.inside(gold)
+    table = {
+        Outcome.OVERLAP_MISSED: one_gold & one_predicted & predicted_inside,
+        Outcome.OVERLAP_SPURIOUS: one_gold & one_predicted & gold_inside,
+        Outcome.OVERLAP_SPURIOUS_MISSED: one_gold & one_predicted,
+        Outcome.FUSED: one_predicted & gold_inside,
+        Outcome.SPLIT: one_gold & predicted_inside,
+    }
+    return np.select(list(table.values()), list(table), Outcome.MISSEGMENTED).astype(np.int8)
+
+
+def _leave_alone(gold: Spans, predicted: Spans) -> _Found:
+    missed, spurious = np.arange(len(gold)), np.arange(len(predicted))
+    outcome = np.array([Outcome.MISSED, Outcome.SPURIOUS], np.int8).repeat(
+        [len(gold), len(predicted)]
+    )
+    return _Found(missed, missed, spurious, len(gold) + spurious, outcome)

@@ -1,0 +1,80 @@
+"""Ratios of counts."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from math import fsum
+
+from cascabel_metric.core.counts import Counts, Hits
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Precision, recall and F1, with the counts that they come from."""
+
+    precision: float
+    recall: float
+    f1: float
+    tp: int
+    fp: int
+    fn: int
+
+    @classmethod
+    def of(cls, hits: Hits, zero_division: float) -> "Scores":
+        precision = hits.tp / hits.predicted if hits.predicted else zero_division
+        recall = hits.tp / hits.gold if hits.gold else zero_division
+        if hits.tp:
+            # This form, not 2tp / (2tp + fp + fn), equals seqeval's F1 to the last bit.
+            f1 = 2 * precision * recall / (precision + recall)
+        else:
+            f1 = 0.0 if hits.fp or hits.fn else zero_division
+        return cls(precision, recall, f1, hits.tp, hits.fp, hits.fn)
+
+    @property
+    def support(self) -> int:
+        """The number of gold items."""
+        return self.tp + self.fn
+
+
+def overall_scores(counts: Counts, zero_division: float) -> dict[str, Scores]:
+    hits = {"strict": counts.strict, "token": counts.token, "boundary": counts.boundary}
+    return {name: Scores.of(each, zero_division) for name, each in hits.items()}
+
+
+def label_scores(counts: Counts, zero_division: float) -> dict[str, Scores]:
+    return {label: Scores.of(hits, zero_division) for label, hits in counts.by_label.items()}
+
+
+def average_f1s(labels: Collection[Scores], zero_division: float) -> dict[str, float]:
+    """The labels' mean F1: plain, and weighted by their gold spans."""
+    if not labels:
+        return {"macro_f1": zero_division, "weighted_f1": zero_division}
+    support = sum(scores.support for scores in labels)
+    weighted = fsum(scores.f1 * scores.support for scores in labels)
+    return {
+        "macro_f1": fsum(scores.f1 for scores in labels) / len(labels),
+        "weighted_f1": weighted / support if support else zero_division,
+    }
+
+
+def token_accuracy(counts: Counts) -> float | None:
+    if counts.examples_of_unknown_length:
+        return None
+    return share(counts.tokens - counts.mistagged_tokens, counts.tokens)
+
+
+def diagnostics(counts: Counts) -> dict[str, float | None]:
+    """The four diagnostics. One whose denominator is empty or unknown is None."""
+    outside_tokens = (
+        0 if counts.examples_of_unknown_length else counts.tokens - counts.entity_tokens
+    )
+    segmentation_errors = sum(counts.errors[name] for name in ("fused", "split", "missegmented"))
+    return {
+        "retrieval_capacity": share(counts.retrieved_tokens, counts.entity_tokens),
+        "noise_level": share(counts.noise_tokens, outside_tokens),
+        "segmentation_error_rate": share(segmentation_errors, counts.strict.gold),
+        "segmentation_success_rate": share(counts.correct_adjacent_spans, counts.adjacent_spans),
+    }
+
+
+def share(part: float, whole: float) -> float | None:
+    return part / whole if whole else None

@@ -1,0 +1,136 @@
+"""How tags are spelled: splits each distinct tag into a prefix and a label."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from cascabel_metric.core.annotations import Tags
+from cascabel_metric.core.errors import InputError, Remedy, listed, shown
+from cascabel_metric.core.schemes import ROLE_OF_PREFIX
+
+OUTSIDE = ("O", "o")
+NO_LABEL = "_"
+"""The label of spans tagged with bare prefixes, as seqeval names it."""
+
+_PREFIX = f"(?P<prefix>[{''.join(ROLE_OF_PREFIX)}])"
+_LABEL = "(?P<label>.+)"
+ID = re.compile(r"(?:LABEL_)?(-?[0-9]{1,18})")
+
+
+class TagParts(NamedTuple):
+    prefix: str
+    """In upper case, or empty for a bare label."""
+    label: str
+
+
+@dataclass(frozen=True)
+class Style:
+    description: str
+    pattern: re.Pattern[str]
+
+    def split(self, tag: str) -> TagParts | None:
+        found = self.pattern.fullmatch(tag)
+        if found is None:
+            return None
+        parts = found.groupdict()
+        return TagParts(parts.get("prefix", "").upper(), parts.get("label", NO_LABEL))
+
+
+def _style(description: str, pattern: str) -> Style:
+    return Style(description, re.compile(pattern, re.IGNORECASE | re.ASCII))
+
+
+PREFIXED_STYLES = (
+    _style("have a prefix", f"{_PREFIX}-{_LABEL}"),
+    _style("have a prefix joined by '_'", f"{_PREFIX}_{_LABEL}"),
+    _style("have a suffix", f"{_LABEL}-{_PREFIX}"),
+    _style("have a suffix joined by '_'", f"{_LABEL}_{_PREFIX}"),
+    _style("are prefixes without a label", _PREFIX),
+)
+BARE_LABELS = _style("are labels", _LABEL)
+
+
+def is_recognisable(tag: str) -> bool:
+    """Whether a string looks like a tag even out of context."""
+    return tag in OUTSIDE or any(style.split(tag) for style in PREFIXED_STYLES)
+
+
+def infer_style(tags: Collection[str], scheme: str | None) -> Style:
+    """The style that most of the distinct tags, O aside, are written in."""
+    if scheme == "token":
+        return BARE_LABELS
+    fits = {style: sum(bool(style.split(tag)) for tag in tags) for style in PREFIXED_STYLES}
+    best = max(fits, key=fits.__getitem__)
+    # Among bare labels, one such as 'E-mail' may look prefixed by chance.
+    by_chance = scheme == "IO" and 2 * fits[best] < len(tags)
+    return BARE_LABELS if by_chance or not fits[best] else best
+
+
+def split_tags(
+    tags: Tags, scheme: str | None, label_map: Mapping[str, str | None]
+) -> list[TagParts | None]:
+    """The parts of each of `tags.names`, or None for one that stands outside every span."""
+    marking = [n for n in tags.names if n not in OUTSIDE and label_map.get(n, n) is not None]
+    style = infer_style(marking, scheme)
+    parts = {name: found for name in marking if (found := style.split(name))}
+    _refuse_misfits(tags, [name for name in marking if name not in parts], style, list(parts))
+    if style is not BARE_LABELS and (whole_tags := sorted(label_map.keys() & parts)):
+        raise InputError(
+            f"label_map has the tag {shown(whole_tags[0])}, but it renames labels. "
+            f"Write {shown(parts[whole_tags[0]].label)}, and the new label without a prefix too."
+        )
+    return [parts.get(name) for name in tags.names]
+
+
+def _refuse_misfits(tags: Tags, misfits: list[str], style: Style, fitting: list[str]) -> None:
+    places = {name: place for name in misfits if (place := tags.place_of(tags.names.index(name)))}
+    if not places:
+        return
+    first, *others = places
+    problem = f"{places[first]}: {shown(first)} is not a tag"
+    problem += f": the others {style.description}, as in {shown(fitting[0])}." if fitting else "."
+    if others:
+        problem += f" Nor do these fit: {listed(others)}."
+    remedies = [Remedy("To read it as O", "label_map", {first: None})]
+    if len(places) > len(fitting) > 0:
+        remedies.append(Remedy("To read every tag as a label without a prefix", "scheme", "IO"))
+    raise InputError(problem, *remedies)
+
+
+def with_ids_named(
+    tags: Tags, label_names: Sequence[str] | None, label_map: Mapping[str, object], option: str
+) -> Tags:
+    """Puts each id's name in its place. `option` is the one that a message asks for."""
+    ids = {
+        code: int(found[1])
+        for code, name in enumerate(tags.names)
+        if (found := ID.fullmatch(name)) and label_map.get(name, name) is not None
+    }
+    # Among prefixed tags, a stray digit is a typo for O, and is reported as such.
+    if not ids or (label_names is None and infer_style(tags.names, None) is not BARE_LABELS):
+        return tags
+    known = [name.strip() for name in label_names or ()]
+    names = list(tags.names)
+    for code, id_ in ids.items():
+        if 0 <= id_ < len(known):
+            names[code] = known[id_]
+        elif place := tags.place_of(code):
+            raise _unnamed_id(place, tags.names[code], len(known), option)
+        else:
+            names[code] = OUTSIDE[0]
+    # The names that no position uses keep the style the same in every batch, however small.
+    unused = dict.fromkeys(known).keys() - names
+    return replace(tags, names=(*names, *sorted(unused)))
+
+
+def _unnamed_id(place: str, id_: str, names: int, option: str) -> InputError:
+    if not names:
+        return InputError(
+            f"{place}: {id_} is an id, not a tag.",
+            Remedy("To name the ids in order", option, ["O", "B-PER", "I-PER"]),
+        )
+    return InputError(
+        f"{place}: the id {id_} has no name: there are names for the ids 0 to {names - 1}. "
+        f"List every tag in {option}, and mark padding with -100 in the references."
+    )

@@ -1,0 +1,174 @@
+"""Labels held in memory: lists, NumPy arrays, torch tensors, Arrow arrays and Dataset columns."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, count
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from cascabel_metric.core import arrow
+from cascabel_metric.core.annotations import IGNORED, MAX_TAGS, Annotation, Origin, Tags, recode
+from cascabel_metric.core.arrays import Ints, first_true, offsets_of
+from cascabel_metric.core.errors import InputError, shown
+from cascabel_metric.formats.dataset import arrow_column, is_column, with_class_names
+from cascabel_metric.formats.span_dicts import read_span_dicts
+
+_EXPECTED = "Give a list of tags, or of spans, for each example: [['B-PER', 'O'], ['O']]."
+
+
+def read_annotation(examples: Any, name: str) -> Annotation:
+    """Checks one side's labels and turns them into codes. `name` is for messages."""
+    if is_column(examples):
+        column, class_names = arrow_column(examples)
+        annotation = _from_arrow(column, name)
+        return annotation if class_names is None else with_class_names(annotation, class_names)
+    if isinstance(examples, pa.Array | pa.ChunkedArray):
+        return _from_arrow(examples, name)
+    if is_tensor(examples):
+        examples = tensor_to_numpy(examples)
+    if isinstance(examples, np.ndarray) and examples.dtype.kind not in "OUT":
+        return _from_matrix(examples, name)
+    return _from_rows(as_rows(examples, name), name)
+
+
+def is_tensor(value: Any) -> bool:
+    return hasattr(value, "detach")
+
+
+def tensor_to_numpy(tensor: Any) -> NDArray[Any]:
+    # NumPy has no bfloat16.
+    array: NDArray[Any] = (tensor.float() if tensor.is_floating_point() else tensor).numpy(
+        force=True
+    )
+    return array
+
+
+def as_rows(examples: Any, name: str) -> Sequence[Sequence[Any]]:
+    """Any collection of collections, as a sequence of lists or tuples."""
+    if not is_collection(examples):
+        raise InputError(f"{name} is {shown(examples)}, not a list. {_EXPECTED}")
+    rows = examples if isinstance(examples, list | tuple) else list(examples)
+    if set(map(type, rows)) <= {list, tuple}:
+        return rows
+    return [_as_row(row, f"{name}[{index}]") for index, row in enumerate(rows)]
+
+
+def is_collection(value: Any) -> bool:
+    is_unordered_or_text = isinstance(value, str | bytes | Mapping | set)
+    return (
+        isinstance(value, Iterable) and not is_unordered_or_text and getattr(value, "ndim", 1) > 0
+    )
+
+
+def _as_row(row: Any, place: str) -> list[Any]:
+    if not is_collection(row):
+        raise InputError(f"{place} is {shown(row)}, not a list. {_EXPECTED}")
+    return row.tolist() if hasattr(row, "tolist") else list(row)
+
+
+def row_offsets(rows: Sequence[Sequence[Any]]) -> Ints:
+    return offsets_of(np.fromiter(map(len, rows), np.int64, len(rows)))
+
+
+def _from_rows(rows: Sequence[Sequence[Any]], name: str) -> Annotation:
+    origin = Origin(name, row_offsets(rows))
+    if isinstance(next(chain.from_iterable(rows), None), Mapping):
+        return read_span_dicts(list(chain.from_iterable(rows)), origin)
+    code_of: defaultdict[Any, int] = defaultdict(count().__next__)
+    tags = chain.from_iterable(rows)
+    try:
+        codes = np.fromiter(map(code_of.__getitem__, tags), np.int32, origin.offsets[-1])
+    except TypeError:  # not hashable, so certainly not a tag
+        flat = enumerate(chain.from_iterable(rows))
+        position, value = next((i, v) for i, v in flat if not isinstance(v, str | Integral))
+        raise _not_a_tag(value, origin.of_position(position)) from None
+    return _from_dictionary(codes, list(code_of), origin)
+
+
+def _from_dictionary(codes: Ints, values: Sequence[Any], origin: Origin) -> Tags:
+    """From the distinct values, and an index into them for each position."""
+    code_of: dict[str, int] = {}
+    new_codes = []
+    for code, value in enumerate(values):
+        if is_tensor(value):
+            value = value.tolist()  # noqa: PLW2901
+        if not isinstance(value, str | Integral) or isinstance(value, bool):
+            raise _not_a_tag(value, origin.of_position(int((codes == code).argmax())))
+        text = str(value).strip()
+        new_codes.append(IGNORED if text == "-100" else code_of.setdefault(text, len(code_of)))
+    return Tags(recode(codes, new_codes, origin.name), tuple(code_of), origin.offsets, origin)
+
+
+def _not_a_tag(value: Any, place: str) -> InputError:
+    hint = " If these are logits, take their argmax." if isinstance(value, float | list) else ""
+    return InputError(f"{place} is {shown(value)}, but a tag is a string or an integer id.{hint}")
+
+
+def _from_matrix(ids: NDArray[Any], name: str) -> Tags:
+    if ids.size == 0 and ids.ndim == 1:
+        ids = ids.reshape(0, 0)
+    if ids.ndim != 2 or (ids.size and ids.dtype.kind not in "iu"):
+        hint = " If these are logits, take argmax(-1)." if ids.ndim == 3 else ""
+        raise InputError(
+            f"{name} has shape {ids.shape} and type {ids.dtype}, but ids are integers with a row "
+            f"for each example.{hint}"
+        )
+    return _from_ids(ids.reshape(-1), Origin(name, np.arange(len(ids) + 1) * ids.shape[1]))
+
+
+def _from_ids(ids: Ints, origin: Origin) -> Tags:
+    """An id is its own code, so that a padded batch costs one pass."""
+    highest, lowest = int(ids.max(initial=0)), int(ids.min(initial=0))
+    if highest >= MAX_TAGS or lowest < IGNORED:
+        position = int(ids.argmax() if highest >= MAX_TAGS else ids.argmin())
+        raise InputError(
+            f"{origin.of_position(position)} is {ids[position]}, but a tag's id is below "
+            f"{MAX_TAGS:,} and padding is -100. Are these the tokens' ids?"
+        )
+    codes = ids.astype(np.int16)
+    names = list(range(highest + 1))
+    if lowest < 0 and (stray := (codes < 0) & (codes != IGNORED)).any():
+        # Some decoders pad with -1, which is harmless where the reference is -100.
+        codes[stray] = highest - codes[stray]
+        names += range(-1, IGNORED, -1)
+    return Tags(codes, tuple(map(str, names)), origin.offsets, origin)
+
+
+def _from_arrow(rows: pa.Array | pa.ChunkedArray, name: str) -> Annotation:
+    values, origin = flat_values(rows, name)
+    if pa.types.is_struct(values.type):
+        return read_span_dicts(values.to_pylist(), origin)
+    return tags_from_arrow(values, origin)
+
+
+def flat_values(rows: pa.Array | pa.ChunkedArray, name: str) -> tuple[pa.Array, Origin]:
+    """The values of a list column, which must have no null row and no null value."""
+    if not hasattr(rows.type, "value_field"):
+        if len(rows):
+            raise InputError(f"{name}[0] is {shown(rows[0].as_py())}, not a list. {_EXPECTED}")
+        rows = pa.nulls(0, pa.list_(pa.string()))
+    if rows.null_count:
+        raise InputError(f"{name}[{rows.to_pylist().index(None)}] is None, not a list. {_EXPECTED}")
+    values, offsets = arrow.flattened(rows)
+    origin = Origin(name, offsets)
+    if values.null_count:
+        position = first_true(arrow.to_numpy(values.is_null())) or 0
+        raise InputError(f"{origin.of_position(position)} is None. Give every position a value.")
+    return values, origin
+
+
+def tags_from_arrow(values: pa.Array, origin: Origin) -> Tags:
+    if len(values) == 0:
+        return _from_dictionary(np.zeros(0, np.int16), [], origin)
+    if pa.types.is_integer(values.type):
+        return _from_ids(arrow.to_numpy(values), origin)
+    if pa.types.is_nested(values.type):
+        raise _not_a_tag(values[0].as_py(), origin.of_position(0))
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()  # a slice keeps entries that it does not use
+    encoded = values.dictionary_encode()
+    return _from_dictionary(arrow.to_numpy(encoded.indices), encoded.dictionary.to_pylist(), origin)

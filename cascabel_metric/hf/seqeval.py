@@ -1,0 +1,58 @@
+"""The "seqeval" configuration: that metric's arguments and result, from our own match."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cascabel_metric.analysis.metric import error_keys
+from cascabel_metric.core.annotations import Tags
+from cascabel_metric.core.errors import InputError, shown
+from cascabel_metric.core.evaluation import Evaluation
+from cascabel_metric.core.options import Options
+from cascabel_metric.core.scores import Scores, label_scores, share
+
+ARGUMENTS = frozenset({"suffix", "mode", "sample_weight"})
+"""Those that only this configuration takes."""
+
+
+def seqeval_options(given: Mapping[str, Any]) -> Options:
+    # Suffixes are recognised without being told, and seqeval itself ignores sample_weight.
+    options = {name: value for name, value in given.items() if name not in ARGUMENTS}
+    if options.get("zero_division") == "warn":
+        del options["zero_division"]
+    mode = given.get("mode")
+    if mode == "strict":
+        options.setdefault("repair", "discard")
+    elif mode not in (None, "default"):
+        raise InputError(f"mode is {shown(mode)}, but must be 'strict' or None.")
+    return Options.parse(options)
+
+
+def seqeval_result(evaluation: Evaluation, options: Options) -> dict[str, Any]:
+    counts = evaluation.tally.counts
+    overall = Scores.of(counts.strict, options.zero_division)
+    by_label = {
+        label: {"precision": s.precision, "recall": s.recall, "f1": s.f1, "number": s.support}
+        for label, s in sorted(label_scores(counts, options.zero_division).items())
+    }
+    return {
+        **by_label,
+        "overall_precision": overall.precision,
+        "overall_recall": overall.recall,
+        "overall_f1": overall.f1,
+        "overall_accuracy": _raw_accuracy(evaluation.references.tags, evaluation.predictions.tags),
+        **error_keys(evaluation.tally),
+    }
+
+
+def _raw_accuracy(references: Tags | None, predictions: Tags | None) -> float:
+    """seqeval compares the tags as they are written, not after decoding."""
+    if references is None or predictions is None:
+        raise InputError("The seqeval configuration scores tags. For spans, use the default one.")
+    code_of = {name: code for code, name in enumerate(references.names)}
+    gold, predicted = (
+        np.array([code_of.get(name, -1) for name in side.names], np.int16).take(side.codes)
+        for side in (references, predictions)
+    )
+    return share(int(np.count_nonzero(gold == predicted)), len(gold)) or 0.0

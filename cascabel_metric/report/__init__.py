@@ -1,0 +1,1 @@
+"""Renders a report's plain data. Nothing here computes a figure."""

@@ -1,0 +1,75 @@
+"""The parts that text reports are set in."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+# Control characters could move the cursor, and directional overrides could reorder a whole line.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+def inert(text: str) -> str:
+    r"""Users' text, safe to print.
+
+    >>> print(inert("red\x1b[31m"))
+    red\x1b[31m
+    """
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text that Rich takes as it is, never as markup."""
+    return Text(inert(text), style)
+
+
+def percent(share: float | None, digits: int = 2) -> str:
+    return "–" if share is None else f"{100 * share:.{digits}f}"
+
+
+def bar(share: float, style: str, width: int = 12) -> Text:
+    whole, eighths = divmod(max(round(8 * width * share), share > 0), 8)
+    return Text(("█" * whole + _EIGHTHS[eighths]).rstrip(), style)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Table:
+    """A heading that ends in `>` is set to the right, over numbers."""
+    grid = Table(
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+        collapse_padding=True,
+        header_style="",
+        border_style="dim",
+    )
+    for heading in headings:
+        is_number = heading.endswith(">")
+        grid.add_column(
+            plain(heading.removesuffix(">"), "dim"),
+            justify="right" if is_number else "left",
+            no_wrap=is_number,
+            overflow="fold",
+        )
+    for row in rows:
+        grid.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
+    return grid
+
+
+def aligned(rows: Iterable[Sequence[str | Text]], right: int | None = None) -> Table:
+    """Columns without headings or rules."""
+    grid = Table.grid(padding=(0, 2))
+    for row in rows:
+        grid.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
+    for index, column in enumerate(grid.columns):
+        column.overflow = "fold"
+        column.justify = "right" if index == right else "left"
+    return grid
+
+
+def section(title: str, *body: RenderableType) -> Group:
+    return Group("", plain(title, "bold"), Padding(Group(*body), (0, 0, 0, 2), expand=False))

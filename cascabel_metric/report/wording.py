@@ -1,0 +1,64 @@
+"""What reports say in words, whatever their format."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from cascabel_metric.core.errors import counted, shown
+
+SCORES = {
+    "strict": "same bounds and label",
+    "boundary": "same bounds",
+    "token": "same BIO tag, O aside",
+}
+ERRORS = {
+    "missed": "no prediction there",
+    "spurious": "no gold span there",
+    "type": "right bounds, wrong label",
+    "fused": "several spans taken for one",
+    "split": "one span taken for several",
+    "missegmented": "several spans, cut wrongly",
+    "overlap_missed": "too short",
+    "overlap_spurious": "too long",
+    "overlap_spurious_missed": "shifted",
+}
+DIAGNOSTICS = {
+    "retrieval_capacity": "of entity tokens are inside some prediction",
+    "noise_level": "of O tokens are inside some prediction",
+    "segmentation_error_rate": "fused, split or missegmented per gold span",
+    "segmentation_success_rate": "of adjacent gold spans are correct",
+}
+_SIDES = {"references": "gold", "training": "training", "predictions": "predicted"}
+
+
+def size(data: dict[str, Any]) -> str:
+    return ", ".join(counted(data[f"{noun}s"], noun) for noun in ("sentence", "token", "span"))
+
+
+def input_notes(report: dict[str, Any]) -> Iterator[str]:
+    """A sentence for each thing that was assumed about the input or done to it."""
+    settings, noted = report["settings"], report["input"]
+    schemes = {"gold": settings["scheme"], "predictions": settings["prediction_scheme"]}
+    if named := [f"{side} {scheme}" for side, scheme in schemes.items() if scheme]:
+        yield f"Tagging scheme: {', '.join(named)}."
+    yield from noted["remarks"]
+    for key, side in _SIDES.items():
+        if first := noted.get(f"first_repaired_{key}"):
+            is_dropped = key == "predictions" and settings["repair"] == "discard"
+            yield (
+                f"{counted(noted[f'repaired_{key}'], f'ill-formed {side} span')} "
+                f"{'discarded' if is_dropped else 'read as conlleval would'}, "
+                f"first at {first['place']}: {shown(' '.join(first['tags']))}."
+            )
+        if merged := noted.get(f"merged_{key}"):
+            yield f"{counted(merged, f'repeated {side} span')} counted once."
+    if first := noted.get("first_respelled"):
+        yield (
+            f"{counted(noted['respelled'], 'word')} respelled in the prediction and scored by "
+            f"position, first {shown(first['gold'])} as {shown(first['predicted'])}."
+        )
+    if noted["masked"]:
+        yield f"{counted(noted['masked'], 'position')} left out because the gold is -100."
+    if renamed := [f"{old} as {new or 'O'}" for old, new in settings["label_map"].items()]:
+        yield f"Labels read differently: {', '.join(renamed)}."
+    if settings["labels"]:
+        yield f"Only these labels are scored: {', '.join(settings['labels'])}."
