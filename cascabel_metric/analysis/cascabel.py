@@ -24,9 +24,8 @@ if TYPE_CHECKING:
 class Cascabel:
     """An analysis. Make one with a `from_*` method; each takes the options of `score` too.
 
-    >>> casc = Cascabel.from_sentences(
-    ...     [(["Ada", "Lovelace", "spoke"], ["B-PER", "I-PER", "O"])], prediction=[["B-PER", "O", "O"]]
-    ... )
+    >>> test = [(["Ada", "Lovelace", "spoke"], ["B-PER", "I-PER", "O"])]
+    >>> casc = Cascabel.from_sentences(test, prediction=[["B-PER", "O", "O"]])
     >>> (error,) = casc.errors()
     >>> error.error_type, error.gold[0].text, error.predicted[0].text
     ('overlap_missed', 'Ada Lovelace', 'Ada')

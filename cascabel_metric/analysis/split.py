@@ -32,7 +32,7 @@ class Split:
         annotation, corpus = source.annotation, source.corpus
         if corpus is None:
             raise InputError(f"{source.name} has tags but no words. Give each word before its tag.")
-        if isinstance(annotation, Tags) and (scored := annotation.scored_positions()) is not None:
+        if isinstance(annotation, Tags) and (scored := annotation.is_scored()) is not None:
             annotation, corpus = annotation.keeping(scored), corpus.keeping(scored)
         side = read_references(annotation, Axis(corpus.offsets), options)
         (spans,) = with_shared_labels([side.spans], options.labels)

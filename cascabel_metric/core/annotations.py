@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
-from cascabel_metric.core.arrays import Ints, offsets_of, row_of
+from cascabel_metric.core.arrays import Bools, Ints, count_before, offsets_of, row_of
 from cascabel_metric.core.errors import InputError
 from cascabel_metric.core.spans import Unit
 
@@ -24,16 +25,20 @@ class Origin:
     offsets: Ints
     lines: Ints | None = None
     """For a file, the line of each position."""
-    kept: Ints | None = None
-    """Where positions were removed, the original index of each that is left."""
+    kept: Bools | None = None
+    """Where positions were removed, whether each original one is left."""
 
     def of_position(self, position: int) -> str:
         if self.kept is not None:
-            position = int(self.kept[position])
+            position = int(self._original_positions[position])
         if self.lines is not None:
             return f"{self.name}, line {self.lines[position]}"
         example = int(row_of(position, self.offsets))
         return f"{self.name}[{example}][{position - self.offsets[example]}]"
+
+    @cached_property
+    def _original_positions(self) -> Ints:
+        return np.flatnonzero(np.asarray(self.kept))
 
     def of_example(self, example: int) -> str:
         if self.lines is not None:
@@ -52,17 +57,16 @@ class Tags:
     class_names: tuple[str, ...] | None = None
     """The names of the `ClassLabel` that the tags came with, if any."""
 
-    def scored_positions(self) -> Ints | None:
-        """The positions that are not `IGNORED`, or None where that is all of them."""
-        is_scored = self.codes != IGNORED
-        return None if is_scored.all() else np.flatnonzero(is_scored)
+    def is_scored(self) -> Bools | None:
+        """Whether each position is other than `IGNORED`, or None where all of them are."""
+        return None if self.codes.min(initial=0) >= 0 else self.codes != IGNORED
 
-    def keeping(self, positions: Ints) -> "Tags":
+    def keeping(self, keep: Bools) -> "Tags":
         return replace(
             self,
-            codes=self.codes[positions],
-            offsets=positions.searchsorted(self.offsets),
-            origin=replace(self.origin, kept=positions),
+            codes=self.codes[keep],
+            offsets=count_before(keep, self.offsets),
+            origin=replace(self.origin, kept=keep),
         )
 
     def place_of(self, code: int) -> str | None:
@@ -128,8 +132,12 @@ def _in_shared_codes(batches: Sequence[Annotation]) -> tuple[Ints, tuple[str, ..
 def recode(codes: Ints, new_codes: Sequence[int], name: str) -> Ints:
     """Replaces code `i` by `new_codes[i]`, and leaves `IGNORED` as it is."""
     if max(new_codes, default=0) >= MAX_TAGS:
-        raise InputError(f"{name} has over {MAX_TAGS:,} distinct tags. Are these the words?")
+        raise too_many_tags(name)
     # Index -100 counts from the end, so it lands on the first of these last hundred entries.
     table = np.full(len(new_codes) - IGNORED, IGNORED, np.int16)
     table[: len(new_codes)] = new_codes
     return table.take(codes)
+
+
+def too_many_tags(name: str) -> InputError:
+    return InputError(f"{name} has over {MAX_TAGS:,} distinct tags. Are these the words?")

@@ -73,6 +73,28 @@ def common(left: Ints, right: Ints) -> tuple[Ints, Ints]:
     return order[repeats - 1], order[repeats] - len(left)
 
 
+def is_among(values: Ints, ascending: Ints) -> Bools:
+    """`np.isin` for a sorted second argument, and ten times as fast."""
+    if not len(ascending):
+        return np.zeros(len(values), bool)
+    found: Bools = ascending.take(ascending.searchsorted(values), mode="clip") == values
+    return found
+
+
+def count_before(flags: Bools, positions: Ints) -> Ints:
+    """How many flags are set before each position, counted 64 at a time.
+
+    >>> count_before(np.array([True, False, True]), np.array([0, 2, 3]))
+    array([0, 1, 2])
+    """
+    packed = np.packbits(flags, bitorder="little")
+    words = np.append(packed, np.zeros(8 - len(packed) % 8, np.uint8)).view("<u8")
+    word, bit = positions >> 6, (positions & 63).astype(np.uint64)
+    in_own_word = np.bitwise_count(words[word] & ((1 << bit) - 1))
+    counts: Ints = offsets_of(np.bitwise_count(words))[word] + in_own_word
+    return counts
+
+
 def all_but(indices: Ints, size: int) -> Ints:
     """
     >>> all_but(np.array([1]), 3)

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from cascabel_metric.core import arrow
 from cascabel_metric.core.annotations import Annotation
-from cascabel_metric.core.arrays import Ints, offsets_of, ranges
+from cascabel_metric.core.arrays import Bools, Ints, count_before, offsets_of, ranges
 from cascabel_metric.core.intervals import Intervals
 
 
@@ -20,8 +20,8 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def keeping(self, positions: Ints) -> "Corpus":
-        return Corpus(arrow.take(self.tokens, positions), positions.searchsorted(self.offsets))
+    def keeping(self, keep: Bools) -> "Corpus":
+        return Corpus(self.tokens.filter(arrow.from_numpy(keep)), count_before(keep, self.offsets))
 
     def texts(self, bounds: Intervals) -> pa.Array:
         """The words of each stretch of tokens, joined by spaces."""

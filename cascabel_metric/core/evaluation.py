@@ -103,7 +103,7 @@ def check_lengths(references: Annotation, predictions: Annotation) -> None:
 def without_ignored(
     references: Annotation, predictions: Annotation
 ) -> tuple[Annotation, Annotation]:
-    if isinstance(references, Tags) and (scored := references.scored_positions()) is not None:
+    if isinstance(references, Tags) and (scored := references.is_scored()) is not None:
         references = references.keeping(scored)
         if isinstance(predictions, Tags):
             predictions = predictions.keeping(scored)
@@ -127,7 +127,7 @@ def _axis_of(*sides: Annotation) -> Axis:
         if isinstance(side, Tags):
             return Axis(side.offsets)
         np.maximum.at(lengths, np.arange(len(lengths)).repeat(np.diff(side.offsets)), side.end)
-    return Axis(offsets_of(lengths), lengths_known=False)
+    return Axis(offsets_of(lengths), lengths_known=not lengths.any())
 
 
 def read_references(references: Annotation, axis: Axis, options: Options) -> Side:

@@ -32,6 +32,12 @@ def opens_cluster(intervals: Intervals) -> Bools:
     return opens
 
 
+def has_company(intervals: Intervals) -> Bools:
+    """Whether each interval, in order of start, overlaps any other."""
+    opens = opens_cluster(intervals)
+    return ~(opens & np.roll(opens, -1))
+
+
 def covered_length(intervals: Intervals) -> int:
     """The number of positions that lie in any interval.
 

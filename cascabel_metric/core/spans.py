@@ -6,8 +6,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from cascabel_metric.core.arrays import Bools, Floats, Ints, opens_run
-from cascabel_metric.core.intervals import Intervals
+from cascabel_metric.core.arrays import Bools, Floats, Ints, is_among, opens_run
+from cascabel_metric.core.intervals import Intervals, has_company
 
 Unit: TypeAlias = Literal["tokens", "characters"]
 
@@ -92,8 +92,12 @@ class Axis:
 
     def is_adjacent(self, spans: Spans) -> Bools:
         """Whether another span of the same example ends where each starts, or starts at its end."""
-        start, end = self.in_tokens(spans)
-        joints = np.isin(start, end)
-        seams = start[joints]
-        seams = seams[~np.isin(seams, self.offsets)]
-        return np.isin(start, seams) | np.isin(end, seams)
+        bounds = self.in_tokens(spans)
+        # Few spans come near another, and only those need the search.
+        near = np.flatnonzero(has_company(Intervals(bounds.start, bounds.end + 1)))
+        start, end = bounds.take(near)
+        seams = start[is_among(start, np.sort(end))]
+        seams = seams[~is_among(seams, self.offsets)]
+        adjacent = np.zeros(len(spans), bool)
+        adjacent[near] = is_among(start, seams) | is_among(end, seams)
+        return adjacent

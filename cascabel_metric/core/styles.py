@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from cascabel_metric.core.annotations import Tags
@@ -24,11 +25,12 @@ class TagParts(NamedTuple):
     label: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Style:
     description: str
     pattern: re.Pattern[str]
 
+    @lru_cache(maxsize=2**14)  # noqa: B019 (the few styles live as long as the program)
     def split(self, tag: str) -> TagParts | None:
         found = self.pattern.fullmatch(tag)
         if found is None:

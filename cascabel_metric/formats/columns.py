@@ -136,7 +136,7 @@ def _one_cell_a_row(rows: Rows) -> Rows:
 
 
 def _is_comment(rows: Rows, layout: Layout) -> Bools:
-    """A line that opens with # is a comment, unless it has a tag or is one word that lacks it."""
+    """A line that opens with # is a comment, unless it has a tag or opens with a hashtag."""
     hashed = np.flatnonzero(rows.opens_with_hash)
     is_token = ~rows.opens_with_hash
     if len(hashed):
@@ -147,10 +147,11 @@ def _is_comment(rows: Rows, layout: Layout) -> Bools:
         known = set(elsewhere.to_pylist())
         is_tag = [c in known or is_recognisable(c.strip()) for c in cells.dictionary.to_pylist()]
         is_token[full] = np.array(is_tag, bool)[arrow.to_numpy(cells.indices)]
-        # Comments stand before their sentence, or at least have a space after the #.
-        is_hashtag = arrow.to_numpy(pc.binary_length(rows.take(hashed).column(0))) > 1
-        follows_token = np.roll(is_token, 1)[hashed] & ~opens_run(rows.block)[hashed]
-        is_token[hashed] |= is_hashtag & follows_token & (rows.width[hashed] <= layout.width)
+        # '#tag' with a bad tag or none must be reported, not skipped. A comment opens with '# '.
+        is_hashtag = arrow.to_numpy(
+            pc.match_substring_regex(rows.take(hashed).column(0), r"^#\S+$")
+        )
+        is_token[hashed] |= is_hashtag & (rows.width[hashed] <= layout.width)
     return ~is_token
 
 

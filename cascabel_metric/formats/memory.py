@@ -8,15 +8,26 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cascabel_metric.core import arrow
-from cascabel_metric.core.annotations import IGNORED, MAX_TAGS, Annotation, Origin, Tags, recode
+from cascabel_metric.core.annotations import (
+    IGNORED,
+    MAX_TAGS,
+    Annotation,
+    Origin,
+    Tags,
+    recode,
+    too_many_tags,
+)
 from cascabel_metric.core.arrays import Ints, first_true, offsets_of
 from cascabel_metric.core.errors import InputError, shown
 from cascabel_metric.formats.dataset import arrow_column, is_column, with_class_names
 from cascabel_metric.formats.span_dicts import read_span_dicts
 
+_CACHED_IDS = 2**15
+"""As many as stay in the processor's cache between checking and copying them."""
 _EXPECTED = "Give a list of tags, or of spans, for each example: [['B-PER', 'O'], ['O']]."
 
 
@@ -76,31 +87,36 @@ def row_offsets(rows: Sequence[Sequence[Any]]) -> Ints:
 
 def _from_rows(rows: Sequence[Sequence[Any]], name: str) -> Annotation:
     origin = Origin(name, row_offsets(rows))
-    if isinstance(next(chain.from_iterable(rows), None), Mapping):
+    # Where every example is empty, a model that gives spans has found none.
+    if isinstance(next(chain.from_iterable(rows), {}), Mapping):
         return read_span_dicts(list(chain.from_iterable(rows)), origin)
-    code_of: defaultdict[Any, int] = defaultdict(count().__next__)
-    tags = chain.from_iterable(rows)
+    # Each tag becomes one character, since str.join is Python's quickest way into a buffer.
+    code_of: defaultdict[Any, str] = defaultdict(map(chr, count()).__next__)
     try:
-        codes = np.fromiter(map(code_of.__getitem__, tags), np.int32, origin.offsets[-1])
+        text = "".join(map(code_of.__getitem__, chain.from_iterable(rows)))
     except TypeError:  # not hashable, so certainly not a tag
         flat = enumerate(chain.from_iterable(rows))
         position, value = next((i, v) for i, v in flat if not isinstance(v, str | Integral))
         raise _not_a_tag(value, origin.of_position(position)) from None
-    return _from_dictionary(codes, list(code_of), origin)
-
-
-def _from_dictionary(codes: Ints, values: Sequence[Any], origin: Origin) -> Tags:
-    """From the distinct values, and an index into them for each position."""
-    code_of: dict[str, int] = {}
-    new_codes = []
+    except ValueError:  # out of characters
+        raise too_many_tags(name) from None
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<i4")
+    values = [value.tolist() if is_tensor(value) else value for value in code_of]
     for code, value in enumerate(values):
-        if is_tensor(value):
-            value = value.tolist()  # noqa: PLW2901
         if not isinstance(value, str | Integral) or isinstance(value, bool):
             raise _not_a_tag(value, origin.of_position(int((codes == code).argmax())))
-        text = str(value).strip()
-        new_codes.append(IGNORED if text == "-100" else code_of.setdefault(text, len(code_of)))
-    return Tags(recode(codes, new_codes, origin.name), tuple(code_of), origin.offsets, origin)
+    new_codes, names = _tag_codes(values)
+    return Tags(recode(codes, new_codes, name), names, origin.offsets, origin)
+
+
+def _tag_codes(values: Iterable[object]) -> tuple[list[int], tuple[str, ...]]:
+    """A code for each distinct value, and the codes' names."""
+    code_of: dict[str, int] = {}
+    texts = (str(value).strip() for value in values)
+    codes = [
+        IGNORED if text == "-100" else code_of.setdefault(text, len(code_of)) for text in texts
+    ]
+    return codes, tuple(code_of)
 
 
 def _not_a_tag(value: Any, place: str) -> InputError:
@@ -122,17 +138,22 @@ def _from_matrix(ids: NDArray[Any], name: str) -> Tags:
 
 def _from_ids(ids: Ints, origin: Origin) -> Tags:
     """An id is its own code, so that a padded batch costs one pass."""
-    highest, lowest = int(ids.max(initial=0)), int(ids.min(initial=0))
-    if highest >= MAX_TAGS or lowest < IGNORED:
-        position = int(ids.argmax() if highest >= MAX_TAGS else ids.argmin())
-        raise InputError(
-            f"{origin.of_position(position)} is {ids[position]}, but a tag's id is below "
-            f"{MAX_TAGS:,} and padding is -100. Are these the tokens' ids?"
-        )
-    codes = ids.astype(np.int16)
+    codes = np.empty(len(ids), np.int16)
+    for start in range(0, len(ids), _CACHED_IDS):
+        block = ids[start : start + _CACHED_IDS]
+        if block.max() >= MAX_TAGS or block.min() < IGNORED:
+            position = start + int(block.argmax() if block.max() >= MAX_TAGS else block.argmin())
+            raise InputError(
+                f"{origin.of_position(position)} is {ids[position]}, but a tag's id is below "
+                f"{MAX_TAGS:,} and padding is -100. Are these the tokens' ids?"
+            )
+        codes[start : start + _CACHED_IDS] = block
+    highest = int(codes.max(initial=0))
     names = list(range(highest + 1))
-    if lowest < 0 and (stray := (codes < 0) & (codes != IGNORED)).any():
-        # Some decoders pad with -1, which is harmless where the reference is -100.
+    # Some decoders pad with -1, which is harmless where the reference is -100. Read as unsigned,
+    # such ids are the only ones above -100.
+    if codes.view(np.uint16).max(initial=0) > IGNORED % 2**16:
+        stray = (codes < 0) & (codes != IGNORED)
         codes[stray] = highest - codes[stray]
         names += range(-1, IGNORED, -1)
     return Tags(codes, tuple(map(str, names)), origin.offsets, origin)
@@ -140,7 +161,7 @@ def _from_ids(ids: Ints, origin: Origin) -> Tags:
 
 def _from_arrow(rows: pa.Array | pa.ChunkedArray, name: str) -> Annotation:
     values, origin = flat_values(rows, name)
-    if pa.types.is_struct(values.type):
+    if pa.types.is_struct(values.type) or pa.types.is_null(values.type):
         return read_span_dicts(values.to_pylist(), origin)
     return tags_from_arrow(values, origin)
 
@@ -163,12 +184,19 @@ def flat_values(rows: pa.Array | pa.ChunkedArray, name: str) -> tuple[pa.Array, 
 
 def tags_from_arrow(values: pa.Array, origin: Origin) -> Tags:
     if len(values) == 0:
-        return _from_dictionary(np.zeros(0, np.int16), [], origin)
+        return Tags(np.zeros(0, np.int16), (), origin.offsets, origin)
     if pa.types.is_integer(values.type):
         return _from_ids(arrow.to_numpy(values), origin)
-    if pa.types.is_nested(values.type):
+    if not isinstance(values[0].as_py(), str):
         raise _not_a_tag(values[0].as_py(), origin.of_position(0))
-    if pa.types.is_dictionary(values.type):
-        values = values.dictionary_decode()  # a slice keeps entries that it does not use
-    encoded = values.dictionary_encode()
-    return _from_dictionary(arrow.to_numpy(encoded.indices), encoded.dictionary.to_pylist(), origin)
+    if not (pa.types.is_string(values.type) or pa.types.is_large_string(values.type)):
+        values = values.cast(pa.large_string())
+    # Most tags are O, and comparing is quicker than hashing.
+    is_other = pc.not_equal(values, arrow.from_strings(["O"]).cast(values.type)[0])
+    others = arrow.to_numpy(pc.indices_nonzero(is_other)).view(np.int64)
+    encoded = arrow.take(values, others).dictionary_encode()
+    outside = ["O"] if len(others) < len(values) else []
+    new_codes, names = _tag_codes(outside + encoded.dictionary.to_pylist())
+    codes = np.zeros(len(values), np.int16)
+    codes[others] = recode(arrow.to_numpy(encoded.indices), new_codes[len(outside) :], origin.name)
+    return Tags(codes, names, origin.offsets, origin)

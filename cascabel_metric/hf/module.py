@@ -7,7 +7,7 @@ so ours keep tag codes in memory, and use the stock files only to gather several
 import inspect
 import os
 import re
-from typing import Any
+from typing import Any, TypeAlias
 
 import datasets
 import evaluate
@@ -29,6 +29,8 @@ _CITATION = """\
   pages = {235--246},
   year = {2024}
 }"""
+_Batch: TypeAlias = tuple[Annotation, Annotation]
+"""References and predictions."""
 _SIDES = ("references", "predictions")
 _STOCK_ARGUMENTS = frozenset(inspect.signature(evaluate.Metric.__init__).parameters)
 
@@ -48,9 +50,10 @@ class CascabelMetric(evaluate.Metric):  # type: ignore[misc]
             stock["experiment_id"] = _job_id()
         super().__init__(config_name, **stock)
         self._defaults = {name: value for name, value in arguments.items() if name not in stock}
-        self._parse({})
-        self._batches: list[tuple[Annotation, Annotation]] = []
+        self._parse(self._defaults)
+        self._batches: list[_Batch] = []
         self._awaits_retry = False
+        self._job, self._round = self.experiment_id, 0
 
     def _info(self) -> evaluate.MetricInfo:
         integer, string = datasets.Value("int64"), datasets.Value("string")
@@ -90,7 +93,6 @@ class CascabelMetric(evaluate.Metric):  # type: ignore[misc]
         After an error it can be called again with other options. Adding instead starts afresh.
         """
         self._awaits_retry = True
-        settings = self._parse(options)
         batches = self._batches
         if predictions is not None or references is not None:
             batches = [*batches, _read(references, predictions)]
@@ -100,12 +102,11 @@ class CascabelMetric(evaluate.Metric):  # type: ignore[misc]
             raise InputError(
                 "Nothing to score: pass predictions and references, or add some first."
             )
-        result = self._result(batches, settings) if self.process_id == 0 else None
+        result = self._result(batches, self._defaults | options) if self.process_id == 0 else None
         self._batches, self._awaits_retry = [], False
         return result
 
     def _parse(self, options: dict[str, Any]) -> Options:
-        options = self._defaults | options
         if self.config_name == "seqeval":
             return seqeval.seqeval_options(options)
         if foreign := sorted(options.keys() & seqeval.ARGUMENTS):
@@ -115,28 +116,34 @@ class CascabelMetric(evaluate.Metric):  # type: ignore[misc]
             )
         return Options.parse(options)
 
-    def _result(
-        self, batches: list[tuple[Annotation, Annotation]], options: Options
-    ) -> dict[str, Any]:
-        evaluated = evaluation.evaluate(*_joined(batches), options)
-        if self.config_name == "seqeval":
-            return seqeval.seqeval_result(evaluated, options)
-        return flat_result(evaluated.tally, options)
+    def _result(self, batches: list[_Batch], options: dict[str, Any]) -> dict[str, Any]:
+        references, predictions = _joined(batches)
+        settings = self._parse(options)
+        if self.config_name != "seqeval":
+            return flat_result(
+                evaluation.evaluate(references, predictions, settings).tally, settings
+            )
+        if options.get("suffix"):
+            references, predictions = map(seqeval.with_prefixes, (references, predictions))
+        return seqeval.seqeval_result(
+            evaluation.evaluate(references, predictions, settings), settings
+        )
 
     def _meet_other_processes(self) -> None:
         """Meets them at the first batch, as stock does: they may finish minutes apart."""
         if self.num_process > 1 and self.writer is None:
             self.selected_feature_format = _features(datasets.Value("large_binary"))
+            # Files of its own for each round, or a quick process would overwrite unread ones.
+            self._round += 1
+            self.info.experiment_id = f"{self._job}-{self._round}"
             self._init_writer()
 
-    def _gather(
-        self, batches: list[tuple[Annotation, Annotation]]
-    ) -> list[tuple[Annotation, Annotation]]:
+    def _gather(self, batches: list[_Batch]) -> list[_Batch]:
         """For process 0, every process's examples. For the others, nothing."""
         self._meet_other_processes()
         sides = _joined(batches or [_read([], [])])
         super().add_batch(**{k: [wire.to_bytes(v)] for k, v in zip(_SIDES, sides, strict=True)})
-        gathered: list[tuple[Annotation, Annotation]] = super().compute() or []
+        gathered: list[_Batch] = super().compute() or []
         return gathered
 
     def _compute(self, *, predictions: list[bytes], references: list[bytes]) -> Any:
@@ -147,13 +154,13 @@ class CascabelMetric(evaluate.Metric):  # type: ignore[misc]
         ]
 
 
-def _read(references: Any, predictions: Any) -> tuple[Annotation, Annotation]:
+def _read(references: Any, predictions: Any) -> _Batch:
     sides = read_annotation(references, "references"), read_annotation(predictions, "predictions")
     evaluation.check_lengths(*sides)
     return sides
 
 
-def _joined(batches: list[tuple[Annotation, Annotation]]) -> tuple[Annotation, Annotation]:
+def _joined(batches: list[_Batch]) -> _Batch:
     references, predictions = zip(*batches, strict=True)
     return concatenate(references), concatenate(predictions)
 

@@ -1,23 +1,25 @@
 """The "seqeval" configuration: that metric's arguments and result, from our own match."""
 
+import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from cascabel_metric.analysis.metric import error_keys
-from cascabel_metric.core.annotations import Tags
+from cascabel_metric.core.annotations import Annotation, Tags
 from cascabel_metric.core.errors import InputError, shown
 from cascabel_metric.core.evaluation import Evaluation
 from cascabel_metric.core.options import Options
-from cascabel_metric.core.scores import Scores, label_scores, share
+from cascabel_metric.core.scores import Scores, label_scores
 
 ARGUMENTS = frozenset({"suffix", "mode", "sample_weight"})
 """Those that only this configuration takes."""
 
 
 def seqeval_options(given: Mapping[str, Any]) -> Options:
-    # Suffixes are recognised without being told, and seqeval itself ignores sample_weight.
+    # seqeval itself takes sample_weight and ignores it.
     options = {name: value for name, value in given.items() if name not in ARGUMENTS}
     if options.get("zero_division") == "warn":
         del options["zero_division"]
@@ -27,6 +29,13 @@ def seqeval_options(given: Mapping[str, Any]) -> Options:
     elif mode not in (None, "default"):
         raise InputError(f"mode is {shown(mode)}, but must be 'strict' or None.")
     return Options.parse(options)
+
+
+def with_prefixes(side: Annotation) -> Annotation:
+    """For `suffix=True`. It matters only for tags such as 'E-B', which read both ways."""
+    if not isinstance(side, Tags):
+        return side
+    return replace(side, names=tuple(re.sub(r"^(.+)-([BIESLU])$", r"\2-\1", n) for n in side.names))
 
 
 def seqeval_result(evaluation: Evaluation, options: Options) -> dict[str, Any]:
@@ -41,18 +50,19 @@ def seqeval_result(evaluation: Evaluation, options: Options) -> dict[str, Any]:
         "overall_precision": overall.precision,
         "overall_recall": overall.recall,
         "overall_f1": overall.f1,
-        "overall_accuracy": _raw_accuracy(evaluation.references.tags, evaluation.predictions.tags),
+        "overall_accuracy": _raw_accuracy(evaluation) if counts.tokens else 0.0,
         **error_keys(evaluation.tally),
     }
 
 
-def _raw_accuracy(references: Tags | None, predictions: Tags | None) -> float:
+def _raw_accuracy(evaluation: Evaluation) -> float:
     """seqeval compares the tags as they are written, not after decoding."""
+    references, predictions = evaluation.references.tags, evaluation.predictions.tags
     if references is None or predictions is None:
-        raise InputError("The seqeval configuration scores tags. For spans, use the default one.")
+        raise InputError("The seqeval configuration needs a tag for each token on both sides.")
     code_of = {name: code for code, name in enumerate(references.names)}
     gold, predicted = (
         np.array([code_of.get(name, -1) for name in side.names], np.int16).take(side.codes)
         for side in (references, predictions)
     )
-    return share(int(np.count_nonzero(gold == predicted)), len(gold)) or 0.0
+    return int(np.count_nonzero(gold == predicted)) / len(gold)

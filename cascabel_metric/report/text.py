@@ -98,7 +98,8 @@ def _labels(report: dict[str, Any]) -> RenderableType:
     )
     averages = report["averages"]
     footer = (
-        f"Macro F1 {percent(averages['macro_f1'])}, weighted F1 {percent(averages['weighted_f1'])}, "
+        f"Macro F1 {percent(averages['macro_f1'])}, "
+        f"weighted F1 {percent(averages['weighted_f1'])}, "
         f"token accuracy {percent(report['token_accuracy'])}"
     )
     headings = ("", *_RATIO_HEADINGS, "", "Gold>", "Predicted>")

@@ -141,7 +141,7 @@ def our_jobs(
         "`score`, NumPy ids padded with -100": (scoring(*matrices, label_names=names), 200),
         "`score`, shuffled `Dataset` of ids": (
             scoring(dataset["gold"], dataset["predicted"], label_names=names),
-            200,
+            None,
         ),
         "`compute`, lists": (partial(metric.compute, predictions=predicted, references=gold), 50),
         "`add_batch`, 32 sentences a call": (in_batches, 10),
