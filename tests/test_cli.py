@@ -1,0 +1,121 @@
+"""The `cascabel` command."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import cascabel_metric as cm
+
+from support import CASES, EXAMPLES, corpus
+
+GOLD, BASELINE, IMPROVED = (EXAMPLES / f"{name}.conll" for name in ("gold", "baseline", "improved"))
+
+
+def test_the_published_f1_with_its_taxonomy(cascabel):
+    result = cascabel(
+        corpus("wnut17/emerging.test.annotated"), corpus("wnut17/submissions/uh_ritual")
+    )
+    rows = [line.split() for line in result.stdout.splitlines()]
+    assert ["strict", "57.54", "32.90", "41.86"] in [row[:4] for row in rows]
+    assert ["missed", "543"] in [row[:2] for row in rows]
+
+
+def test_the_reports_are_the_librarys(cascabel):
+    casc = cm.Cascabel.from_conll(GOLD, prediction=BASELINE)
+    assert cascabel(GOLD, BASELINE).stdout == casc.summary()
+    assert json.loads(cascabel(GOLD, BASELINE, "-f", "json").stdout) == casc.report()
+
+
+def test_several_predictions(cascabel):
+    systems = json.loads(cascabel(GOLD, BASELINE, IMPROVED, "-f", "json").stdout)["systems"]
+    assert [system["errors"]["missed"] for system in systems] == [4, 2]
+
+
+def test_flags_reach_the_options(cascabel):
+    flags = [
+        "--label-map",
+        "PER=person",
+        "--label-map",
+        "LOC=",
+        "--labels",
+        "person",
+        "--scheme",
+        "bio",
+    ]
+    report = json.loads(
+        cascabel(GOLD, BASELINE, *flags, "--repair", "discard", "-f", "json").stdout
+    )
+    assert list(report["labels"]) == ["person"]
+    assert report["settings"]["label_map"] == {"PER": "person", "LOC": None}
+    assert report["settings"]["repair"] == "discard"
+
+
+def test_the_output_file_is_whole_or_untouched(cascabel, tmp_path):
+    output = tmp_path / "report.json"
+    assert cascabel(GOLD, BASELINE, "-o", output).stdout == ""
+    assert cascabel(GOLD, tmp_path / "missing", "-o", output).exit_code == 2
+    assert json.loads(output.read_text())["data"]["spans"] == 44
+    assert list(tmp_path.iterdir()) == [output]
+
+
+def test_an_input_is_never_overwritten(cascabel, write):
+    prediction = write(BASELINE.read_text())
+    assert cascabel(GOLD, prediction, "-o", prediction).exit_code == 2
+    assert prediction.read_text() == BASELINE.read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((GOLD, "nowhere"), "nowhere cannot be read"),
+        ((GOLD, EXAMPLES), "cannot be read"),
+        ((CASES / "files/clean.conll", CASES / "files/latin-1.conll"), "--encoding cp1252"),
+        ((GOLD, BASELINE, "--encoding", "klingon"), "'klingon' is not an encoding"),
+        ((GOLD, BASELINE, "--label-map", "PER"), "A=B"),
+        ((GOLD, BASELINE, "--tag-column", "7"), "no column 7"),
+        ((GOLD, BASELINE, "-o", EXAMPLES / "no/such/folder"), "cannot be written"),
+    ],
+)
+def test_bad_input_exits_with_2(cascabel, arguments, message):
+    result = cascabel(*arguments)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+def test_a_remedy_is_a_flag_that_works(cascabel, write):
+    prediction = write(GOLD.read_text().replace("her\tO", "her\t<pad>"))
+    assert cascabel(GOLD, prediction).stderr == (
+        f"cascabel: {prediction}, line 4: '<pad>' is not a tag: the others have a prefix, "
+        "as in 'B-PER'. To read it as O, pass --label-map '<pad>='.\n"
+    )
+    assert "100.00" in cascabel(GOLD, prediction, "--label-map", "<pad>=").stdout
+
+
+def test_users_text_stays_text(cascabel, write):
+    gold = write("\x1b[2J\tB-[red]\n[/bold]\tI-[red]\n:smile:\tB-\x1b[31m\n", "[blink]gold")
+    text = cascabel(gold, write("O\nO\nO\n")).stdout
+    assert "\x1b" not in text
+    for literal in ("[\\x1b[2J [/bold]][red]", ":smile:", "\\x1b[31m", "[blink]gold"):
+        assert literal in text.replace("\n", "")
+
+
+HEAVY = {"torch", "transformers", "evaluate", "datasets", "scipy", "pandas"}
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["-c", "import cascabel_metric as cm; cm.score(predictions=[['B-X']], references=[['O']])"],
+        [Path(sys.executable).with_name("cascabel"), GOLD, BASELINE],
+    ],
+)
+def test_scoring_loads_no_heavy_library(arguments):
+    process = subprocess.run(
+        [sys.executable, "-X", "importtime", *arguments], capture_output=True, text=True, check=True
+    )
+    imported = {line.split("|")[-1].strip() for line in process.stderr.splitlines()}
+    assert "numpy" in imported
+    assert not imported & HEAVY
