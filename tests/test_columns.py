@@ -49,6 +49,12 @@ VARIANTS = {
     "numbered, with fillers": laid_out("{n}\t{word}\t{tag}\t-\t-"),
     "chunks before the tags": laid_out("{word} NN B-NP {tag}", before="-DOCSTART- -X- -X- O\n\n"),
     "semicolons": laid_out("{word};{tag}", between=";\n").replace('";', '"""";'),
+    "tabs, with quotes as a spreadsheet writes them": laid_out().replace('"', '""""'),
+    "tabs, with every cell quoted": laid_out('{quoted}\t"{tag}"'),
+    "a last column that is mostly empty": laid_out("{word}\t{tag}\t").replace(
+        "PER\t", "PER\tcheck"
+    ),
+    "a stray tab": laid_out().replace("en\tO", "en\tO\t"),
     "commas": laid_out("{quoted},{tag}", before="word,tag\n"),
     "sentence ids": laid_out("{id}\t{word}\t{tag}", before="sentence_id\tword\ttag\n", between=""),
 }

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cascabel_metric.core.arrays import Ints, offsets_of
+from cascabel_metric.core.arrays import Bools, Ints, offsets_of
 
 
 def from_numpy(values: NDArray[Any]) -> pa.Array:
@@ -38,6 +38,19 @@ def to_numpy(values: pa.Array) -> NDArray[Any]:
 
 def take(values: pa.Array, indices: Ints) -> pa.Array:
     return values.take(from_numpy(indices))
+
+
+def is_letter(strings: pa.Array, letter: str) -> Bools:
+    """Whether each string is one given ASCII letter, in half the time of `pc.equal`."""
+    _, offset_buffer, data = strings.buffers()
+    if not data:
+        return np.zeros(len(strings), bool)
+    offset_type = np.int64 if pa.types.is_large_string(strings.type) else np.int32
+    offsets = np.frombuffer(offset_buffer, offset_type, len(strings) + strings.offset + 1)
+    starts, ends = offsets[strings.offset : -1], offsets[strings.offset + 1 :]
+    first_bytes = np.frombuffer(data, np.uint8).take(starts, mode="clip")
+    found: Bools = (ends - starts == 1) & (first_bytes == ord(letter))
+    return found
 
 
 def in_rows(values: pa.Array, offsets: Ints) -> pa.Array:

@@ -131,8 +131,9 @@ def read_columns(path: AnyPath, encoding: str = "utf-8") -> ColumnFile:
 
 
 def _one_cell_a_row(rows: Rows) -> Rows:
-    line = rows.line.repeat(rows.width)
-    return Rows(rows.cells, ranges(rows.first, rows.width), np.ones_like(line), line, block=line)
+    line = rows.line.repeat(rows.filled)
+    ones = np.ones_like(line)
+    return Rows(rows.cells, ranges(rows.first, rows.filled), ones, ones, line, block=line)
 
 
 def _is_comment(rows: Rows, layout: Layout) -> Bools:
@@ -140,7 +141,7 @@ def _is_comment(rows: Rows, layout: Layout) -> Bools:
     hashed = np.flatnonzero(rows.opens_with_hash)
     is_token = ~rows.opens_with_hash
     if len(hashed):
-        is_full = rows.width == layout.width
+        is_full = rows.fits(layout.width)
         full = hashed[is_full[hashed]]
         elsewhere = rows.take(np.flatnonzero(is_token & is_full)).column(layout.tags[-1]).unique()
         cells = rows.take(full).column(layout.tags[-1]).dictionary_encode()
@@ -151,14 +152,14 @@ def _is_comment(rows: Rows, layout: Layout) -> Bools:
         is_hashtag = arrow.to_numpy(
             pc.match_substring_regex(rows.take(hashed).column(0), r"^#\S+$")
         )
-        is_token[hashed] |= is_hashtag & (rows.width[hashed] <= layout.width)
+        is_token[hashed] |= is_hashtag & (rows.filled[hashed] <= layout.width)
     return ~is_token
 
 
 def _check_widths(rows: Rows, layout: Layout, name: str) -> None:
     if not len(rows):
         raise InputError(f"{name} has only comments. Give a word and its tag on each line.")
-    if (odd := first_true(rows.width != layout.width)) is not None:
+    if (odd := first_true(~rows.fits(layout.width))) is not None:
         raise InputError(
             f"{name}, line {rows.line[odd]}: {listed(rows.row(odd))} makes "
             f"{counted(int(rows.width[odd]), 'column')}, but most lines have {layout.width}. Give "

@@ -36,7 +36,7 @@ def find_header(rows: Rows) -> int | None:
         cells = rows.row(index)
         if _is_header(cells) and not rows.opens_with_hash[index]:
             return index
-        if len(cells) > 1 and is_recognisable(cells[-1]):
+        if len(cells) > 1 and any(map(is_recognisable, cells[1:])):
             break
     return None
 
@@ -71,6 +71,9 @@ def holds_a_sentence_a_line(sample: Sequence[Sequence[str]]) -> bool:
 def infer_layout(sample: Sequence[Sequence[str]], header: Sequence[str] | None) -> Layout:
     ((width, _),) = Counter(map(len, sample)).most_common(1)
     columns = list(zip(*(row for row in sample if len(row) == width), strict=True))
+    while len(columns) > 1 and not any(columns[-1]):
+        columns.pop()
+        width -= 1
     shares = [_share_of_tags(column) for column in columns]
     tags = [index for index, share in enumerate(shares) if share > 0.5]
     if not tags:  # ids, or bare labels with few O

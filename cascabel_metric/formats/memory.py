@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cascabel_metric.core import arrow
@@ -192,8 +191,7 @@ def tags_from_arrow(values: pa.Array, origin: Origin) -> Tags:
     if not (pa.types.is_string(values.type) or pa.types.is_large_string(values.type)):
         values = values.cast(pa.large_string())
     # Most tags are O, and comparing is quicker than hashing.
-    is_other = pc.not_equal(values, arrow.from_strings(["O"]).cast(values.type)[0])
-    others = arrow.to_numpy(pc.indices_nonzero(is_other)).view(np.int64)
+    others = np.flatnonzero(~arrow.is_letter(values, "O"))
     encoded = arrow.take(values, others).dictionary_encode()
     outside = ["O"] if len(others) < len(values) else []
     new_codes, names = _tag_codes(outside + encoded.dictionary.to_pylist())

@@ -16,6 +16,7 @@ from cascabel_metric.core.styles import is_recognisable
 
 _DOCUMENT_START = "-DOCSTART-"
 _SAMPLED_CHARACTERS = 20_000
+_UNQUOTED_MARK = re.compile(r'(?:^|\t)"[^"\t\n]*\t', re.MULTILINE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,8 @@ class Rows:
     first: Ints
     """The index of each row's first cell."""
     width: Ints
+    filled: Ints
+    """The width without any empty cells at the end."""
     line: Ints
     block: Ints
     """Rises at each blank line, so it is the same for the rows of one sentence."""
@@ -34,9 +37,12 @@ class Rows:
         return len(self.line)
 
     def take(self, rows: Ints | slice) -> "Rows":
-        return Rows(
-            self.cells, self.first[rows], self.width[rows], self.line[rows], self.block[rows]
-        )
+        columns = (self.first, self.width, self.filled, self.line, self.block)
+        return Rows(self.cells, *(column[rows] for column in columns))
+
+    def fits(self, width: int) -> Bools:
+        """Whether each row has so many cells, with none but empty ones after them."""
+        return (self.filled <= width) & (width <= self.width)
 
     def row(self, index: int) -> list[str]:
         cells = self.cells.slice(self.first[index], self.width[index]).to_pylist()
@@ -54,24 +60,34 @@ def split_rows(text: str, name: str) -> Rows:
     """A line with a tab is split at its tabs, so words may hold spaces. Others split at spaces."""
     if delimiter := _spreadsheet_delimiter(text):
         text = _with_tabs(text, delimiter, name)
-    lines = pc.utf8_rtrim_whitespace(pc.split_pattern(arrow.from_strings([text]), "\n").flatten())
-    is_break = arrow.to_numpy(pc.binary_length(lines)) == 0
+    lines = pc.ascii_rtrim(pc.split_pattern(arrow.from_strings([text]), "\n").flatten(), " ")
+    visible = _bytes(pc.utf8_rtrim_whitespace(lines))
+    is_break = visible == 0
     if _DOCUMENT_START in text:
         is_break |= arrow.to_numpy(pc.match_substring(lines, _DOCUMENT_START))
     cells, offsets = arrow.flattened(pc.split_pattern(lines, "\t"))
     first, width = offsets[:-1], np.diff(offsets)
+    filled = width - (_bytes(lines) - _bytes(pc.ascii_rtrim(lines, "\t")))
     untabbed = np.flatnonzero((width == 1) & ~is_break)
     if len(untabbed):
         spaced = pc.ascii_split_whitespace(pc.ascii_ltrim_whitespace(arrow.take(lines, untabbed)))
         more_cells, more_offsets = arrow.flattened(spaced)
         first[untabbed], width[untabbed] = len(cells) + more_offsets[:-1], np.diff(more_offsets)
+        filled[untabbed] = width[untabbed]
         cells = pa.concat_arrays([cells, more_cells])
-    rows = Rows(cells, first, width, np.arange(1, len(lines) + 1), is_break.cumsum())
+    rows = Rows(cells, first, width, filled, np.arange(1, len(lines) + 1), is_break.cumsum())
     return rows.take(np.flatnonzero(~is_break))
 
 
+def _bytes(strings: pa.Array) -> Ints:
+    return arrow.to_numpy(pc.binary_length(strings))
+
+
 def _spreadsheet_delimiter(text: str) -> str | None:
-    """A comma, semicolon or bar, where that sets off a tag in more lines than white space does."""
+    """The delimiter of a file that follows CSV's rules for quotes, or None for a plain file."""
+    # Such a file writes the word " as four of them, and may quote every cell.
+    if ('""""' in text or '"O"' in text) and "\t" in text[:_SAMPLED_CHARACTERS]:
+        return None if _UNQUOTED_MARK.search(text) else "\t"
     lines = text[:_SAMPLED_CHARACTERS].split("\n")[:200]
 
     def lines_with_a_tag(separator: str) -> int:
