@@ -164,11 +164,11 @@ def _rendered(reports: list[dict[str, Any]], format_: Format, to_terminal: bool)
 
 
 def _deliver(text: str, output: Path | None) -> None:
-    from cascabel_metric.formats.text import write_text
+    from cascabel_metric.formats.text import write_file
 
     try:
         if output:
-            write_text(output, text)
+            write_file(output, text.encode())
         else:
             sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "replace"))
             sys.stdout.flush()

@@ -17,7 +17,7 @@ from sklearn.metrics import precision_recall_fscore_support
 import cascabel_metric as cm
 from cascabel_metric.analysis.metric import flat_result
 from cascabel_metric.core.counts import Hits, count
-from cascabel_metric.core.evaluation import evaluate
+from cascabel_metric.core.evaluation import Evaluation
 from cascabel_metric.core.intervals import Intervals
 from cascabel_metric.core.matching import match
 from cascabel_metric.core.options import Options
@@ -135,7 +135,7 @@ def test_every_alignment_and_figure_equals_brute_force(data):
 @given(examples(overlapping_spans))
 def test_every_span_is_in_exactly_one_alignment(data):
     sides = (read_annotation([as_dicts(example[side]) for example in data], "") for side in (1, 2))
-    found = evaluate(*sides, Options()).match
+    found = Evaluation.of(*sides, Options()).match
     assert len(found.gold_alignment) == sum(len(set(gold)) for _, gold, _ in data)
     assert len(found.predicted_alignment) == sum(len(set(predicted)) for *_, predicted in data)
     assert {*found.gold_alignment, *found.predicted_alignment} == set(range(len(found.outcome)))
@@ -177,7 +177,7 @@ def test_tallies_add_up_to_the_whole(pair, lower_case):
     if lower_case:
         predicted = [[tag.swapcase() for tag in tags] for tags in predicted]
     tallies = (
-        evaluate(read_annotation([ours], ""), read_annotation([theirs], ""), Options()).tally
+        Evaluation.of(read_annotation([ours], ""), read_annotation([theirs], ""), Options()).tally
         for ours, theirs in zip(gold, predicted, strict=True)
     )
     whole = cm.score(references=gold, predictions=predicted)

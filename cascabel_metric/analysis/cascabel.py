@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Self
 from cascabel_metric.analysis.alignments import Alignment, describe, select
 from cascabel_metric.analysis.report_data import report_data
 from cascabel_metric.analysis.sources import Sources, from_column_files, from_datasets, from_lists
-from cascabel_metric.analysis.split import Split
 from cascabel_metric.analysis.system import System, require_a_shared_label
 from cascabel_metric.analysis.tables import KeyedTable, Table
 from cascabel_metric.core.counts import Counts
@@ -15,6 +14,8 @@ from cascabel_metric.core.errors import InputError, listed, shown
 from cascabel_metric.core.matching import ERROR_TYPES, OUTCOME_NAMES
 from cascabel_metric.core.options import Options
 from cascabel_metric.core.scores import Scores, diagnostics, label_scores
+from cascabel_metric.core.split import Split
+from cascabel_metric.formats.dataset import to_dataset
 from cascabel_metric.formats.text import AnyPath
 
 if TYPE_CHECKING:
@@ -93,11 +94,11 @@ class Cascabel:
     @cached_property
     def test(self) -> "Dataset":
         """The test set, with the columns `tokens` and `ner_tags`."""
-        return self._test.to_dataset()
+        return to_dataset(self._test)
 
     @cached_property
     def training(self) -> "Dataset | None":
-        return self._training and self._training.to_dataset()
+        return self._training and to_dataset(self._training)
 
     def span_scores(self) -> Scores:
         """Strict scores: a span is correct with the same bounds and label."""

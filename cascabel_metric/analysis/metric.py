@@ -2,7 +2,7 @@
 
 from typing import Any, TypeAlias
 
-from cascabel_metric.core.evaluation import Tally, evaluate
+from cascabel_metric.core.evaluation import Evaluation, Tally
 from cascabel_metric.core.matching import ERROR_TYPES
 from cascabel_metric.core.options import Options
 from cascabel_metric.core.scores import (
@@ -43,7 +43,7 @@ def score(*, predictions: Any, references: Any, **options: Any) -> Result:
     settings = Options.parse(options)
     gold = read_annotation(references, "references")
     predicted = read_annotation(predictions, "predictions")
-    return flat_result(evaluate(gold, predicted, settings).tally, settings)
+    return flat_result(Evaluation.of(gold, predicted, settings).tally, settings)
 
 
 def flat_result(tally: Tally, options: Options) -> Result:

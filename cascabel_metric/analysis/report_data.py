@@ -7,7 +7,6 @@ import numpy as np
 
 from cascabel_metric._version import __version__
 from cascabel_metric.analysis.alignments import alignment_starts, describe
-from cascabel_metric.analysis.split import Split
 from cascabel_metric.analysis.system import System
 from cascabel_metric.core.arrays import first_true
 from cascabel_metric.core.decoding import Side
@@ -20,6 +19,7 @@ from cascabel_metric.core.scores import (
     overall_scores,
     token_accuracy,
 )
+from cascabel_metric.core.split import Split
 
 _WORDS_AROUND_AN_EXAMPLE = 4
 

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from cascabel_metric.analysis.split import Split
 from cascabel_metric.core.arrays import Ints
 from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.core.errors import InputError, Remedy, listed
-from cascabel_metric.core.evaluation import Evaluation, evaluate
+from cascabel_metric.core.evaluation import Evaluation, check_lengths, without_ignored
 from cascabel_metric.core.options import Options
 from cascabel_metric.core.spans import Spans
+from cascabel_metric.core.split import Split
 from cascabel_metric.formats.lineup import respelled_positions
 
 _ENOUGH_TO_SHARE_A_LABEL = 20
@@ -24,7 +24,9 @@ class System:
     @classmethod
     def of(cls, source: Labelled, gold: Split, options: Options) -> "System":
         respelled = respelled_positions(gold.source, source)
-        evaluation = evaluate(gold.source.annotation, source.annotation, options, gold.axis)
+        check_lengths(gold.source.annotation, source.annotation)
+        _, scored = without_ignored(gold.source.annotation, source.annotation)
+        evaluation = Evaluation.against(gold.side, scored, gold.axis, options)
         require_a_shared_label(gold, evaluation.predictions.spans, source.name)
         return cls(source, evaluation, respelled)
 

@@ -40,6 +40,36 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
     return positions
 
 
+def rows_by_position(offsets: Ints) -> Ints:
+    """`row_of` for every position.
+
+    >>> rows_by_position(np.array([0, 2, 2, 3]))
+    array([0, 0, 2])
+    """
+    return np.arange(len(offsets) - 1).repeat(np.diff(offsets))
+
+
+def count_in_rows(flags: Bools, offsets: Ints) -> Ints:
+    return np.diff(count_before(flags, offsets))
+
+
+def find(values: Ints, ascending: Ints) -> Ints:
+    """Where each value stands in an ascending array, or -1.
+
+    >>> find(np.array([5, 9]), np.array([3, 5]))
+    array([ 1, -1])
+    """
+    if not len(ascending):
+        return np.full(len(values), -1)
+    index = ascending.searchsorted(values)
+    return np.where(ascending.take(index, mode="clip") == values, index, -1)
+
+
+def or_zero(counts: Ints, index: Ints) -> Ints:
+    """`counts[index]`, with 0 for the index -1."""
+    return np.append(counts, 0)[index]
+
+
 def opens_run(values: NDArray[Any]) -> Bools:
     """Whether each value differs from the one before it.
 
@@ -75,10 +105,7 @@ def common(left: Ints, right: Ints) -> tuple[Ints, Ints]:
 
 def is_among(values: Ints, ascending: Ints) -> Bools:
     """`np.isin` for a sorted second argument, and ten times as fast."""
-    if not len(ascending):
-        return np.zeros(len(values), bool)
-    found: Bools = ascending.take(ascending.searchsorted(values), mode="clip") == values
-    return found
+    return find(values, ascending) >= 0
 
 
 def count_before(flags: Bools, positions: Ints) -> Ints:

@@ -15,11 +15,37 @@ from numpy.typing import NDArray
 from cascabel_metric.core.arrays import Bools, Ints, offsets_of
 
 
-def from_numpy(values: NDArray[Any]) -> pa.Array:
-    """Numbers or booleans as an Arrow array."""
-    data = np.packbits(values, bitorder="little") if values.dtype == bool else values
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(data))]
+def from_numpy(values: NDArray[Any], valid: Bools | None = None) -> pa.Array:
+    """Numbers or booleans as an Arrow array, which is null where they are not `valid`."""
+    buffers = [None if valid is None else _buffer(valid), _buffer(values)]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def _buffer(values: NDArray[Any]) -> pa.Buffer:
+    data = np.packbits(values, bitorder="little") if values.dtype == bool else values
+    return pa.py_buffer(np.ascontiguousarray(data))
+
+
+def categories(index: Ints, names: Sequence[str]) -> pa.Array:
+    """`names[index]` as a dictionary array, which is null where the index is negative."""
+    indices = from_numpy(index.astype(np.int32), valid=index >= 0)
+    return pa.DictionaryArray.from_arrays(indices, from_strings(names), safe=False)
+
+
+def index_in(values: pa.Array, distinct: pa.Array) -> Ints:
+    """Where each value stands among the distinct ones, or -1."""
+    return filled(pc.index_in(values, distinct), -1).astype(np.int64)
+
+
+def filled(values: pa.Array, filler: float) -> NDArray[Any]:
+    """Numbers as a NumPy array, with `filler` for null."""
+    return to_numpy(pc.coalesce(values, from_numpy(np.array([filler])).cast(values.type)[0]))
+
+
+def distinct(values: pa.Array) -> tuple[pa.Array, Ints]:
+    """The distinct values in order of appearance, and each value's index among them."""
+    encoded = values.dictionary_encode()
+    return encoded.dictionary, to_numpy(encoded.indices).astype(np.int64)
 
 
 def from_strings(strings: Sequence[str]) -> pa.Array:
@@ -46,7 +72,7 @@ def is_letter(strings: pa.Array, letter: str) -> Bools:
     if not data:
         return np.zeros(len(strings), bool)
     offset_type = np.int64 if pa.types.is_large_string(strings.type) else np.int32
-    offsets = np.frombuffer(offset_buffer, offset_type, len(strings) + strings.offset + 1)
+    offsets: Ints = np.frombuffer(offset_buffer, offset_type, len(strings) + strings.offset + 1)
     starts, ends = offsets[strings.offset : -1], offsets[strings.offset + 1 :]
     first_bytes = np.frombuffer(data, np.uint8).take(starts, mode="clip")
     found: Bools = (ends - starts == 1) & (first_bytes == ord(letter))
@@ -58,9 +84,16 @@ def in_rows(values: pa.Array, offsets: Ints) -> pa.Array:
     return pa.LargeListArray.from_arrays(from_numpy(offsets.astype(np.int64, copy=False)), values)
 
 
-def joined(words: pa.Array, offsets: Ints) -> pa.Array:
-    """Each row's words with spaces between them."""
-    return pc.binary_join(in_rows(words, offsets), from_strings([" "])[0])
+def joined(words: pa.Array, offsets: Ints, separator: str) -> pa.Array:
+    """Each row's words as one string."""
+    return pc.binary_join(in_rows(words, offsets), from_strings([separator])[0])
+
+
+def code_points(strings: pa.Array) -> tuple[Ints, Ints]:
+    """The characters of all the strings, and the offsets of each string's."""
+    text = joined(strings, np.array([0, len(strings)]), "")[0].as_py()
+    lengths = to_numpy(pc.utf8_length(strings))
+    return np.frombuffer(text.encode("utf-32-le"), "<i4"), offsets_of(lengths)
 
 
 def flattened(rows: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Ints]:

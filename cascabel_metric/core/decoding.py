@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cascabel_metric.core.annotations import Origin, SpanLists, Tags
-from cascabel_metric.core.arrays import Bools, Ints, first_true, row_of
+from cascabel_metric.core.arrays import Bools, Ints, first_true, rows_by_position
 from cascabel_metric.core.errors import InputError, Remedy, counted, listed, shown
 from cascabel_metric.core.labels import renaming
 from cascabel_metric.core.schemes import ROLE_OF_PREFIX, WELL_FORMED, Role, TagUsage, form_of
@@ -134,10 +134,10 @@ def place_spans(lists: SpanLists, axis: Axis, label_map: Mapping[str, str | None
             f"Going by the spans' own texts, the offsets in {lists.origin.name} count characters, "
             "but they are set against tokens. Give token offsets."
         )
-    example = np.arange(axis.examples).repeat(np.diff(lists.offsets))
+    example = rows_by_position(lists.offsets)
     start, end = axis.offsets[example] + lists.start, axis.offsets[example] + lists.end
     if (beyond := first_true(end > axis.offsets[example + 1])) is not None:
-        length = int(np.diff(axis.offsets)[row_of(beyond, lists.offsets)])
+        length = int(np.diff(axis.offsets)[example[beyond]])
         raise InputError(
             f"{lists.origin.of_position(beyond)}: the span ends at {lists.end[beyond]}, but its "
             f"example has {counted(length, 'token')}. Give token offsets, end exclusive."

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cascabel_metric.core.annotations import IGNORED, Annotation, SpanLists, Tags
-from cascabel_metric.core.arrays import first_true, offsets_of
+from cascabel_metric.core.arrays import first_true, offsets_of, rows_by_position
 from cascabel_metric.core.counts import Counts, count
 from cascabel_metric.core.decoding import Side, decode_tags, place_spans
 from cascabel_metric.core.errors import InputError, Remedy, counted, listed
@@ -62,24 +62,27 @@ class Evaluation:
     schemes: Schemes
     match: Match
 
+    @classmethod
+    def of(cls, references: Annotation, predictions: Annotation, options: Options) -> "Evaluation":
+        check_lengths(references, predictions)
+        references, predictions = without_ignored(references, predictions)
+        axis = _axis_of(references, predictions)
+        return cls.against(read_references(references, axis, options), predictions, axis, options)
+
+    @classmethod
+    def against(
+        cls, gold: Side, predictions: Annotation, axis: Axis, options: Options
+    ) -> "Evaluation":
+        """For gold that is already decoded, and predictions without the ignored positions."""
+        predicted = read_predictions(predictions, gold, axis, options)
+        schemes = Schemes.of(gold.usage, predicted.usage, options)
+        repaired = _repaired(predicted, schemes.predictions, options.repair)
+        matched = match(*with_shared_labels([gold.spans, repaired], options.labels))
+        return cls(axis, gold, predicted, schemes, matched)
+
     @cached_property
     def tally(self) -> Tally:
         return Tally(count(self.match, self.axis), self.references.usage, self.predictions.usage)
-
-
-def evaluate(
-    references: Annotation, predictions: Annotation, options: Options, axis: Axis | None = None
-) -> Evaluation:
-    """`axis` is that of the words, where they are known, without any ignored positions."""
-    check_lengths(references, predictions)
-    references, predictions = without_ignored(references, predictions)
-    axis = axis or _axis_of(references, predictions)
-    gold = read_references(references, axis, options)
-    predicted = read_predictions(predictions, references, axis, options)
-    schemes = Schemes.of(gold.usage, predicted.usage, options)
-    repaired = _repaired(predicted, schemes.predictions, options.repair)
-    matched = match(*with_shared_labels([gold.spans, repaired], options.labels))
-    return Evaluation(axis, gold, predicted, schemes, matched)
 
 
 def check_lengths(references: Annotation, predictions: Annotation) -> None:
@@ -126,7 +129,7 @@ def _axis_of(*sides: Annotation) -> Axis:
     for side in sides:
         if isinstance(side, Tags):
             return Axis(side.offsets)
-        np.maximum.at(lengths, np.arange(len(lengths)).repeat(np.diff(side.offsets)), side.end)
+        np.maximum.at(lengths, rows_by_position(side.offsets), side.end)
     return Axis(offsets_of(lengths), lengths_known=not lengths.any())
 
 
@@ -140,12 +143,10 @@ def read_references(references: Annotation, axis: Axis, options: Options) -> Sid
     return side
 
 
-def read_predictions(
-    predictions: Annotation, references: Annotation, axis: Axis, options: Options
-) -> Side:
+def read_predictions(predictions: Annotation, gold: Side, axis: Axis, options: Options) -> Side:
     if isinstance(predictions, SpanLists):
         return place_spans(predictions, axis, options.label_map)
-    class_names = references.class_names if isinstance(references, Tags) else None
+    class_names = gold.tags.class_names if gold.tags else None
     label_names = options.prediction_label_names or options.label_names or class_names
     option = "prediction_label_names" if options.prediction_label_names else "label_names"
     tags = with_ids_named(predictions, label_names, options.label_map, option)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cascabel_metric.core.arrays import Bools, Ints
+from cascabel_metric.core.arrays import Bools, Ints, offsets_of, ranges
 
 
 class Intervals(NamedTuple):
@@ -13,6 +13,11 @@ class Intervals(NamedTuple):
 
     def take(self, indices: Ints) -> "Intervals":
         return Intervals(self.start[indices], self.end[indices])
+
+    def positions(self) -> tuple[Ints, Ints]:
+        """Every interval's positions, one after another, and the offsets of each interval's."""
+        lengths = self.end - self.start
+        return ranges(self.start, lengths), offsets_of(lengths)
 
     def total_length(self) -> int:
         """The sum of the lengths: a position counts once for each interval that holds it."""

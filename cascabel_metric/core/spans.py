@@ -36,6 +36,13 @@ class Spans:
     def used_labels(self) -> list[str]:
         return sorted({self.labels[label] for label in np.flatnonzero(np.bincount(self.label))})
 
+    def label_among(self, labels: Sequence[str]) -> Ints:
+        """Each span's label as an index into another table, whatever its case, or -1."""
+        index = {label.casefold(): position for position, label in enumerate(labels)}
+        return np.array([index.get(own.casefold(), -1) for own in self.labels], np.int64)[
+            self.label
+        ]
+
     def take(self, indices: Ints) -> "Spans":
         score = None if self.score is None else self.score[indices]
         return Spans(

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from cascabel_metric.core import arrow
 from cascabel_metric.core.annotations import Annotation, SpanLists
 from cascabel_metric.core.arrays import Ints
+from cascabel_metric.core.split import Split
 from cascabel_metric.core.styles import with_ids_named
 
 if TYPE_CHECKING:
@@ -54,15 +55,18 @@ def with_class_names(annotation: Annotation, names: tuple[str, ...]) -> Annotati
     return replace(with_ids_named(annotation, names, {}, "the ClassLabel"), class_names=names)
 
 
-def to_dataset(columns: dict[str, pa.Array]) -> "Dataset":
+def to_dataset(split: Split) -> "Dataset":
     from datasets import Dataset
 
-    return Dataset(pa.table(columns))
+    tags = split.side.tags
+    name, labels = ("ner_tags", tags) if tags else ("spans", split.source.annotation)
+    tokens = list_column(split.corpus.tokens, split.corpus.offsets)
+    return Dataset(pa.table({"tokens": tokens, name: annotation_column(labels)}))
 
 
 def list_column(values: pa.Array, offsets: Ints) -> pa.Array:
     """Flat values in rows, with the 32-bit types that `datasets` itself would choose."""
-    if pa.types.is_large_string(values.type):
+    if pa.types.is_large_string(values.type) or pa.types.is_dictionary(values.type):
         values = values.cast(pa.string())
     return pa.ListArray.from_arrays(arrow.from_numpy(offsets).cast(pa.int32()), values)
 

@@ -35,15 +35,15 @@ def read_text(path: AnyPath, encoding: str) -> str:
     return text.removeprefix("\ufeff")
 
 
-def write_text(path: AnyPath, text: str) -> None:
+def write_file(path: AnyPath, data: bytes) -> None:
     """Writes the whole file or leaves what was there."""
     if Path(path).is_char_device() or Path(path).is_fifo():
-        Path(path).write_text(text, "utf-8")
+        Path(path).write_bytes(data)
         return
     target = Path(path).resolve()
     draft = target.with_name(f".{uuid4().hex}.part")
     try:
-        draft.write_text(text, "utf-8")
+        draft.write_bytes(data)
         if target.exists():
             draft.chmod(target.stat().st_mode)
         draft.replace(target)

@@ -13,9 +13,9 @@ import datasets
 import evaluate
 
 from cascabel_metric.analysis.metric import flat_result, score
-from cascabel_metric.core import evaluation
 from cascabel_metric.core.annotations import Annotation, concatenate
 from cascabel_metric.core.errors import InputError, shown
+from cascabel_metric.core.evaluation import Evaluation, check_lengths
 from cascabel_metric.core.options import Options
 from cascabel_metric.formats.memory import read_annotation
 from cascabel_metric.hf import seqeval, wire
@@ -120,14 +120,10 @@ class CascabelMetric(evaluate.Metric):  # type: ignore[misc]
         references, predictions = _joined(batches)
         settings = self._parse(options)
         if self.config_name != "seqeval":
-            return flat_result(
-                evaluation.evaluate(references, predictions, settings).tally, settings
-            )
+            return flat_result(Evaluation.of(references, predictions, settings).tally, settings)
         if options.get("suffix"):
             references, predictions = map(seqeval.with_prefixes, (references, predictions))
-        return seqeval.seqeval_result(
-            evaluation.evaluate(references, predictions, settings), settings
-        )
+        return seqeval.seqeval_result(Evaluation.of(references, predictions, settings), settings)
 
     def _meet_other_processes(self) -> None:
         """Meets them at the first batch, as stock does: they may finish minutes apart."""
@@ -156,7 +152,7 @@ class CascabelMetric(evaluate.Metric):  # type: ignore[misc]
 
 def _read(references: Any, predictions: Any) -> _Batch:
     sides = read_annotation(references, "references"), read_annotation(predictions, "predictions")
-    evaluation.check_lengths(*sides)
+    check_lengths(*sides)
     return sides
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from cascabel_metric.analysis.metric import Result, flat_result
 from cascabel_metric.core.annotations import IGNORED, Annotation, concatenate
 from cascabel_metric.core.errors import InputError, Remedy
-from cascabel_metric.core.evaluation import Tally, evaluate
+from cascabel_metric.core.evaluation import Evaluation, Tally
 from cascabel_metric.core.options import Options
 from cascabel_metric.formats.memory import is_tensor, read_annotation
 
@@ -47,7 +47,7 @@ class TrainerMetrics:
             self._require_scheme()
         # With include_for_metrics there are more than two entries, so this cannot be unpacked.
         references, predictions = self._read(outputs=eval_prediction[0], labels=eval_prediction[1])
-        tally = evaluate(references, predictions, self._options).tally
+        tally = Evaluation.of(references, predictions, self._options).tally
         if earlier is not None:
             tally = earlier + tally
         if not compute_result:

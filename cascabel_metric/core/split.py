@@ -1,7 +1,6 @@
 """One gold split, test or training: its words and its spans."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from cascabel_metric.core.annotations import Origin, Tags
 from cascabel_metric.core.corpus import Corpus, Labelled
@@ -11,10 +10,6 @@ from cascabel_metric.core.evaluation import read_references
 from cascabel_metric.core.labels import with_shared_labels
 from cascabel_metric.core.options import Options
 from cascabel_metric.core.spans import Axis, Spans
-from cascabel_metric.formats.dataset import annotation_column, list_column, to_dataset
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +49,3 @@ class Split:
         if self.side.tags is None:
             return Origin(self.source.name, self.corpus.offsets)
         return self.side.tags.origin
-
-    def to_dataset(self) -> "Dataset":
-        name, labels = (
-            ("ner_tags", self.side.tags) if self.side.tags else ("spans", self.source.annotation)
-        )
-        tokens = list_column(self.corpus.tokens, self.corpus.offsets)
-        return to_dataset({"tokens": tokens, name: annotation_column(labels)})
