@@ -1,0 +1,1 @@
+"""What spans are like: their surface, their exposure in training and their learned shape."""

@@ -1,0 +1,108 @@
+"""What training has shown of a span and of its words."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from cascabel_metric.attributes.phrases import PhraseIndex
+from cascabel_metric.attributes.surface import Columns
+from cascabel_metric.core import arrow
+from cascabel_metric.core.arrays import Ints, find, or_zero, rows_by_position
+from cascabel_metric.core.corpus import EXACTLY, Corpus
+from cascabel_metric.core.spans import Spans
+
+IDENTITIES = ("unseen", "seen_other_label", "seen_ambiguous", "seen_same_label")
+WORD_EXPOSURES = ("unseen", "only_O", "in_span")
+
+
+class Inconsistency(NamedTuple):
+    text: str
+    counts: dict[str, int]
+    """By label, with O, commonest first."""
+
+
+class Exposure:
+    """The training split, indexed."""
+
+    def __init__(self, corpus: Corpus, spans: Spans) -> None:
+        self._corpus, self._spans = corpus, spans
+        self._words, word_of_token = corpus.vocabulary
+        positions, _ = spans.bounds.positions()
+        self._in_span_counts = np.bincount(word_of_token[positions], minlength=len(self._words))
+        gap = len(self._words)
+        outside = word_of_token.copy()
+        outside[positions] = gap
+        self._outside = PhraseIndex(np.insert(outside, corpus.offsets[1:], gap), gap)
+        self._strings, self._string_of_span = arrow.distinct(corpus.texts(spans.bounds, EXACTLY))
+        self._string_counts = np.bincount(self._string_of_span)
+        # One key for each string and label that occur together.
+        self._keys, self._key_counts = np.unique(
+            self._string_of_span * len(spans.labels) + spans.label, return_counts=True
+        )
+
+    def outside_words(self) -> pa.Array:
+        """The distinct tokens that are ever O."""
+        return arrow.take(self._words, np.flatnonzero(self._outside.word_counts))
+
+    def columns(self, corpus: Corpus, spans: Spans, is_training: bool) -> tuple[Columns, Columns]:
+        """For spans, and for tokens. With `is_training`, each leaves its own occurrence out."""
+        words, word_of_token = corpus.vocabulary
+        known_word = arrow.index_in(words, self._words)[word_of_token]
+        positions, offsets = spans.bounds.positions()
+        in_span = or_zero(self._in_span_counts, known_word)
+        outside = or_zero(self._outside.word_counts, known_word)
+        own: Ints = np.zeros(len(positions), np.int64)
+        if is_training:
+            own = _repeats_within_span(word_of_token[positions], offsets)
+        word_exposure = _word_exposure(in_span[positions] - own, outside[positions])
+        if is_training:
+            own_by_token = np.bincount(positions, own, minlength=len(in_span)).astype(np.int64)
+            in_span, outside = in_span - own_by_token, outside - (own_by_token == 0)
+
+        string = arrow.index_in(corpus.texts(spans.bounds, EXACTLY), self._strings)
+        as_outside = self._outside.count(known_word[positions], offsets)
+        count = np.maximum(or_zero(self._string_counts, string) + as_outside - is_training, 0)
+        same_label = np.maximum(self._same_label_counts(string, spans) - is_training, 0)
+        identity = np.select([count == 0, same_label == 0, same_label < count], [0, 1, 2], 3)
+        by_span = {
+            "train_count": arrow.from_numpy(count),
+            "label_consistency": arrow.from_numpy(same_label / np.maximum(count, 1), count > 0),
+            "identity": arrow.categories(identity, IDENTITIES),
+            "word_exposure": arrow.in_rows(word_exposure, offsets),
+        }
+        return by_span, {"exposure": _word_exposure(in_span, outside)}
+
+    def _same_label_counts(self, string: Ints, spans: Spans) -> Ints:
+        label = spans.label_among(self._spans.labels)
+        key = np.where((string >= 0) & (label >= 0), string * len(self._spans.labels) + label, -1)
+        return or_zero(self._key_counts, find(key, self._keys))
+
+    def inconsistencies(self) -> Iterator[Inconsistency]:
+        """The strings with more than one label, O included."""
+        _, first = np.unique(self._string_of_span, return_index=True)
+        bounds = self._spans.bounds.take(first)
+        positions, offsets = bounds.positions()
+        as_outside = self._outside.count(self._corpus.vocabulary.of_token[positions], offsets)
+        string, label = np.divmod(self._keys, max(len(self._spans.labels), 1))
+        mixed = np.flatnonzero(np.bincount(string) + (as_outside > 0) > 1)
+        texts = self._corpus.texts(bounds.take(mixed)).to_pylist()
+        starts, ends = string.searchsorted(mixed), string.searchsorted(mixed, side="right")
+        for text, outside, start, end in zip(texts, as_outside[mixed], starts, ends, strict=True):
+            counts = {
+                self._spans.labels[label[k]]: int(self._key_counts[k]) for k in range(start, end)
+            }
+            counts |= {"O": int(outside)} if outside else {}
+            yield Inconsistency(text, dict(sorted(counts.items(), key=lambda item: -item[1])))
+
+
+def _repeats_within_span(words: Ints, offsets: Ints) -> Ints:
+    """How often each word occurs in its own span: twice for those of 'Bora Bora'."""
+    keys = rows_by_position(offsets) * (words.max(initial=0) + 1) + words
+    _, key_of_word, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    return counts[key_of_word]
+
+
+def _word_exposure(in_span: Ints, outside: Ints) -> pa.Array:
+    return arrow.categories(np.where(in_span > 0, 2, outside > 0), WORD_EXPOSURES)
