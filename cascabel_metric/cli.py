@@ -28,12 +28,6 @@ class Format(StrEnum):
     JSON = "json"
 
 
-class Repair(StrEnum):
-    CONLLEVAL = "conlleval"
-    DISCARD = "discard"
-    ERROR = "error"
-
-
 def _print_version(wanted: bool) -> None:
     if wanted:
         print(f"cascabel {__version__}")
@@ -79,10 +73,17 @@ def cascabel(
         str | None, Option(metavar="NAME", help="The same, if the predictions' scheme differs.")
     ] = None,
     repair: Annotated[
-        Repair, Option(help="Keep ill-formed predicted spans, drop them or refuse them.")
-    ] = Repair.CONLLEVAL,
+        str,
+        Option(
+            metavar="HOW",
+            help="For ill-formed predicted spans: conlleval, discard or error.",
+        ),
+    ] = "conlleval",
+    word_column: Annotated[
+        int | None, Option(metavar="N", help="The column of the words, from 1.")
+    ] = None,
     tag_column: Annotated[
-        int | None, Option(metavar="N", help="The column of the gold tags, from 1.")
+        int | None, Option(metavar="N", help="The column of the gold tags.")
     ] = None,
     prediction_column: Annotated[
         int | None, Option(metavar="N", help="The column of the predicted tags.")
@@ -108,6 +109,7 @@ def cascabel(
             "scheme": scheme,
             "prediction_scheme": prediction_scheme,
             "repair": repair,
+            "word_column": word_column,
             "tag_column": tag_column,
             "prediction_column": prediction_column,
             "encoding": encoding,

@@ -180,6 +180,11 @@ def test_sides_that_share_no_label_are_asked_for_a_map():
         (lambda: cm.Cascabel.from_sentences(GOLD, prediction=GOLD, labels=["PRE"]), "'PRE'"),
         (lambda: cm.Cascabel.from_sentences(GOLD, prediction=GOLD).errors("mised"), "'mised'"),
         (lambda: cm.Cascabel.from_dataset(dataset(GOLD), tags_column="ner"), "no column 'ner'"),
+        (lambda: cm.Cascabel.from_dataset(dataset(GOLD), None, "typo"), "pass prediction="),
+        (
+            lambda: cm.Cascabel.from_dataset(dataset(GOLD), None, dataset(GOLD, p=PREDICTED_TAGS)),
+            "prediction=dataset['p']",
+        ),
         (lambda: cm.Cascabel.from_dataset(GOLD), "must be a Dataset"),
     ],
 )

@@ -56,6 +56,11 @@ VARIANTS = {
     ),
     "a stray tab": laid_out().replace("en\tO", "en\tO\t"),
     "commas": laid_out("{quoted},{tag}", before="word,tag\n"),
+    "ids under the heading id": laid_out("{id},{quoted},{tag}", before="id,word,tag\n", between=""),
+    "sentence ids that restart in each document": laid_out(
+        "{id}\t1\t{word}\t{tag}", before="doc_id\tsent_id\tword\ttag\n", between=""
+    ),
+    "ids and numbers before the words": laid_out("doc{id} {id} {n} {word} {tag}"),
     "sentence ids": laid_out("{id}\t{word}\t{tag}", before="sentence_id\tword\ttag\n", between=""),
 }
 
@@ -119,10 +124,40 @@ def test_gold_and_prediction_in_one_file(write, row):
     path = write(laid_out(row).replace("B-LOC O", "B-LOC B-LOC"))
     report = cm.Cascabel.from_conll(path).report()
     assert report["errors"]["missed"] == 3
-    assert f"predictions were read from column {len(row.split())}" in report["input"]["remarks"][-1]
+    remarks = " ".join(report["input"]["remarks"])
+    assert f"predictions were read from column {len(row.split())}" in remarks
     assert cm.Cascabel.from_conll(CLEAN, prediction=path).error_counts() == {"missed": 3}
     with pytest.raises(cm.InputError, match="tag_column"):
         cm.Cascabel.from_conll(path, prediction=CLEAN)
+
+
+@pytest.mark.parametrize("header", ["word pred gold", "token prediction tag", "word tag y_true"])
+def test_a_header_says_which_column_is_the_prediction(write, header):
+    path = write(laid_out("{word} O {tag}", before=f"{header}\n"))
+    for files in ((path,), (CLEAN, None, path), (path, None, path)):
+        assert cm.Cascabel.from_conll(*files).error_counts() == {"missed": 5}
+
+
+def test_the_gold_is_not_scored_against_its_own_copy(write):
+    path = write(laid_out("{word} O {tag}"))
+    with pytest.raises(cm.InputError, match="prediction_column=2"):
+        cm.Cascabel.from_conll(CLEAN, prediction=path)
+
+
+def test_gold_and_predicted_ids_in_one_file(write):
+    path = write("Ada 1 1\nmet 0 0\nBo 1 0\n")
+    assert cm.Cascabel.from_conll(path, label_names=["O", "B-X"]).error_counts() == {"missed": 1}
+
+
+def test_named_columns_hold_for_files_as_wide_as_the_gold(write):
+    wide = write(laid_out("x{n} {word} {tag} O"))
+    casc = cm.Cascabel.from_conll(wide, CLEAN, word_column=2, tag_column=3)
+    assert casc.test[:] == casc.training[:]
+
+
+def test_digits_made_alike_are_not_a_shift(write):
+    gold, zeros = (write("".join(f"{w} O\n" for w in words), words) for words in ("1200", "0000"))
+    assert cm.Cascabel.from_conll(gold, prediction=zeros).report()["input"]["respelled"] == 2
 
 
 @pytest.mark.parametrize(

@@ -71,6 +71,13 @@ def test_adding_after_a_failed_compute_starts_afresh(metric):
     assert metric.compute() == EXPECTED
 
 
+def test_new_examples_after_a_failed_compute_start_afresh(metric):
+    metric.add(reference=["B-X"], prediction=["O"])
+    with pytest.raises(ValueError, match="scheme"):
+        metric.compute(scheme="none")
+    assert metric.compute(references=GOLD, predictions=PREDICTED) == EXPECTED
+
+
 def test_a_refused_batch_is_not_kept(metric):
     metric.add_batch(references=GOLD, predictions=PREDICTED)
     with pytest.raises(ValueError, match="has 1 tag"):

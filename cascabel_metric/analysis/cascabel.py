@@ -6,11 +6,17 @@ from typing import TYPE_CHECKING, Any, Self
 
 from cascabel_metric.analysis.alignments import Alignment, describe, select
 from cascabel_metric.analysis.report_data import report_data
-from cascabel_metric.analysis.sources import Sources, from_column_files, from_datasets, from_lists
+from cascabel_metric.analysis.sources import (
+    ColumnChoice,
+    Sources,
+    from_column_files,
+    from_datasets,
+    from_lists,
+)
 from cascabel_metric.analysis.system import System, require_a_shared_label
 from cascabel_metric.analysis.tables import KeyedTable, Table
 from cascabel_metric.core.counts import Counts
-from cascabel_metric.core.errors import InputError, listed, shown
+from cascabel_metric.core.errors import InputError, counted, listed, shown
 from cascabel_metric.core.matching import ERROR_TYPES, OUTCOME_NAMES
 from cascabel_metric.core.options import Options
 from cascabel_metric.core.scores import Scores, diagnostics, label_scores
@@ -60,6 +66,7 @@ class Cascabel:
         prediction: AnyPath | None = None,
         *,
         encoding: str = "utf-8",
+        word_column: int | None = None,
         tag_column: int | None = None,
         prediction_column: int | None = None,
         **options: Any,
@@ -68,10 +75,8 @@ class Cascabel:
 
         The columns are found by their content, unless they are given, counting from 1.
         """
-        sources = from_column_files(
-            test, training, prediction, encoding, tag_column, prediction_column
-        )
-        return cls(sources, **options)
+        columns = ColumnChoice(word_column, tag_column, prediction_column)
+        return cls(from_column_files(test, training, prediction, encoding, columns), **options)
 
     @classmethod
     def from_dataset(
@@ -158,7 +163,8 @@ class Cascabel:
     def __repr__(self) -> str:
         f1 = f", F1 {self.span_scores().f1:.2%}" if self._system else ""
         return (
-            f"<Cascabel: {len(self._test.corpus):,} sentences, {len(self._test.spans):,} spans{f1}>"
+            f"<Cascabel: {counted(len(self._test.corpus), 'sentence')}, "
+            f"{counted(len(self._test.spans), 'span')}{f1}>"
         )
 
     @property

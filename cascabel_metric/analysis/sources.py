@@ -3,10 +3,16 @@
 from typing import Any, NamedTuple
 
 from cascabel_metric.core.corpus import Labelled
-from cascabel_metric.core.errors import InputError, listed
+from cascabel_metric.core.errors import InputError, listed, shown
+from cascabel_metric.formats.column_roles import ColumnFile
 from cascabel_metric.formats.columns import read_columns
-from cascabel_metric.formats.dataset import is_instance
-from cascabel_metric.formats.sentences import read_dataset, read_predicted_sentences, read_sentences
+from cascabel_metric.formats.dataset import is_instance, stored_column
+from cascabel_metric.formats.sentences import (
+    read_dataset,
+    read_predicted_sentences,
+    read_sentences,
+    require_column,
+)
 from cascabel_metric.formats.text import AnyPath
 
 _PREDICTIONS_COLUMN = "predictions"
@@ -26,22 +32,39 @@ def from_lists(test: Any, training: Any, prediction: Any) -> Sources:
     )
 
 
+class ColumnChoice(NamedTuple):
+    """Columns that the user named, counting from 1."""
+
+    words: int | None
+    tags: int | None
+    predictions: int | None
+
+
 def from_column_files(
     test: AnyPath,
     training: AnyPath | None,
     prediction: AnyPath | None,
     encoding: str,
-    tag_column: int | None,
-    prediction_column: int | None,
+    chosen: ColumnChoice,
 ) -> Sources:
-    file = read_columns(test, encoding)
+    file = read_columns(test, encoding).with_words_in(chosen.words)
+
+    def read(path: AnyPath) -> tuple[ColumnFile, int | None]:
+        """The gold's columns hold for another file only if it has as many."""
+        other = read_columns(path, encoding)
+        if other.layout.width != file.layout.width:
+            return other, None
+        return other.with_words_in(chosen.words), chosen.tags
+
     if prediction is None:
-        gold, predicted = file.as_gold_and_prediction(tag_column, prediction_column)
+        gold, predicted = file.as_gold_and_prediction(chosen.tags, chosen.predictions)
     else:
-        gold = file.as_gold(tag_column)
-        predicted = read_columns(prediction, encoding).as_prediction(prediction_column)
-    trained = None if training is None else read_columns(training, encoding).as_gold(tag_column)
-    return Sources(gold, trained, predicted)
+        gold = file.as_gold(chosen.tags)
+        predicted = read(prediction)[0].as_prediction(gold, chosen.predictions)
+    if training is None:
+        return Sources(gold, None, predicted)
+    training_file, tag_column = read(training)
+    return Sources(gold, training_file.as_gold(tag_column), predicted)
 
 
 def from_datasets(
@@ -56,7 +79,7 @@ def from_datasets(
         test = test["test"]
     for name, dataset in (("test", test), ("training", training)):
         if not is_instance(dataset, "Dataset") and (dataset is not None or name == "test"):
-            raise InputError(f"{name} must be a Dataset, not a {type(dataset).__name__}.")
+            raise InputError(f"{name} must be a Dataset, but is of type {type(dataset).__name__}.")
     return Sources(
         read_dataset(test, "test", tokens_column, tags_column),
         None
@@ -74,13 +97,26 @@ def _dataset_prediction(
             return None
         prediction = _PREDICTIONS_COLUMN
     if isinstance(prediction, str):
+        require_column(test, "test", prediction, "prediction")
         return read_dataset(test, "prediction", None, prediction)
     if not is_instance(prediction, "Dataset"):
         return read_predicted_sentences(prediction, "prediction")
     columns = prediction.column_names
-    return read_dataset(
-        prediction,
-        "prediction",
-        tokens_column if tokens_column in columns else None,
-        _PREDICTIONS_COLUMN if _PREDICTIONS_COLUMN in columns else tags_column,
-    )
+    if _PREDICTIONS_COLUMN in columns:
+        tags_column = _PREDICTIONS_COLUMN
+    elif tags_column in columns:
+        _refuse_copied_gold(test, prediction, tags_column)
+    words = tokens_column if tokens_column in columns else None
+    return read_dataset(prediction, "prediction", words, tags_column)
+
+
+def _refuse_copied_gold(test: Any, prediction: Any, tags_column: str) -> None:
+    """A mapped test set keeps its gold tags, beside predictions under some other name."""
+    lists = [name for name, kind in prediction.features.items() if hasattr(kind, "feature")]
+    added = [name for name in lists if name not in test.column_names]
+    ours, theirs = (stored_column(side, tags_column) for side in (test, prediction))
+    if added and ours.equals(theirs):
+        raise InputError(
+            f"prediction has no column 'predictions', and its {shown(tags_column)} are the gold "
+            f"tags. Pass the column to score, as in prediction=dataset[{shown(added[0])}]."
+        )

@@ -63,7 +63,8 @@ class Shape:
                 np.vstack([bits, self._run(fresh, models)]),
             )
             self._scored[key] = known, bits
-        return bits.take(row[index], axis=0)
+        chosen: Floats = bits[row[index]]
+        return chosen
 
     def _run(self, strings: pa.Array, models: Sequence[str]) -> Floats:
         encoded = self.alphabet.encode(strings)

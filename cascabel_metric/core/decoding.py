@@ -11,7 +11,7 @@ from cascabel_metric.core.errors import InputError, Remedy, counted, listed, sho
 from cascabel_metric.core.labels import renaming
 from cascabel_metric.core.schemes import ROLE_OF_PREFIX, WELL_FORMED, Role, TagUsage, form_of
 from cascabel_metric.core.spans import Axis, Spans
-from cascabel_metric.core.styles import TagParts, split_tags
+from cascabel_metric.core.styles import TagParts, refuse_junk_labels, split_tags
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +51,8 @@ def decode_tags(
     parts = split_tags(tags, scheme, label_map)
     if is_gold and scheme is None:
         _refuse_labels_without_outside(tags, parts)
+    if scheme not in ("IO", "token"):
+        refuse_junk_labels(tags, parts)
     label_of_code, labels = _labels_of(parts, label_map)
     bare_role = Role.SINGLE if scheme == "token" else Role.INSIDE
     role_of_code = np.array(
@@ -63,7 +65,8 @@ def decode_tags(
     # Entry i of these two says how marked token i stands to the one before it.
     touches_same = _touches_same_label(position, label, tags.offsets)
     continues = touches_same.copy()
-    continues[1:-1] &= (role[1:] & Role.BEGIN.value == 0) & (role[:-1] & Role.END.value == 0)
+    opens, closes = role & Role.BEGIN.value, role & Role.END.value
+    continues[1:-1] &= (opens[1:] == 0) & (closes[:-1] == 0)
     breaks = np.flatnonzero(~continues)
     first, last = breaks[:-1], breaks[1:] - 1
 
@@ -132,7 +135,8 @@ def place_spans(lists: SpanLists, axis: Axis, label_map: Mapping[str, str | None
     if axis.lengths_known and lists.unit == "characters":
         raise InputError(
             f"Going by the spans' own texts, the offsets in {lists.origin.name} count characters, "
-            "but they are set against tokens. Give token offsets."
+            "but they are set against tokens. Give token offsets or, if every token is one "
+            "character, leave the texts out."
         )
     example = rows_by_position(lists.offsets)
     start, end = axis.offsets[example] + lists.start, axis.offsets[example] + lists.end

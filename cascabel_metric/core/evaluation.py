@@ -11,7 +11,11 @@ from cascabel_metric.core.arrays import first_true, offsets_of, rows_by_position
 from cascabel_metric.core.counts import Counts, count
 from cascabel_metric.core.decoding import Side, decode_tags, place_spans
 from cascabel_metric.core.errors import InputError, Remedy, counted, listed
-from cascabel_metric.core.labels import refuse_two_spellings, with_shared_labels
+from cascabel_metric.core.labels import (
+    refuse_tags_for_labels,
+    refuse_two_spellings,
+    with_shared_labels,
+)
 from cascabel_metric.core.matching import Match, match
 from cascabel_metric.core.options import Options
 from cascabel_metric.core.schemes import TagUsage
@@ -75,6 +79,7 @@ class Evaluation:
     ) -> "Evaluation":
         """For gold that is already decoded, and predictions without the ignored positions."""
         predicted = read_predictions(predictions, gold, axis, options)
+        refuse_tags_for_labels(options.labels or (), [gold.spans, predicted.spans])
         schemes = Schemes.of(gold.usage, predicted.usage, options)
         repaired = _repaired(predicted, schemes.predictions, options.repair)
         matched = match(*with_shared_labels([gold.spans, repaired], options.labels))

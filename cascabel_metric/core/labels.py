@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from cascabel_metric.core.errors import InputError, Remedy, shown
 from cascabel_metric.core.spans import Spans
+from cascabel_metric.core.styles import is_recognisable
 
 
 def renaming(labels: Collection[str], label_map: Mapping[str, str | None]) -> dict[str, str | None]:
@@ -23,6 +24,17 @@ def refuse_two_spellings(labels: Sequence[str], source: str) -> None:
             raise InputError(
                 f"{source}: one label is spelled both {shown(first)} and {shown(label)}.",
                 Remedy("To merge them", "label_map", {label: first}),
+            )
+
+
+def refuse_tags_for_labels(chosen: Collection[str], sides: Sequence[Spans]) -> None:
+    """`labels=["B-PER"]` would choose no span, and score 0."""
+    known = {label.casefold() for side in sides for label in side.labels}
+    for name in chosen:
+        if is_recognisable(name) and name.casefold() not in known:
+            raise InputError(
+                f"labels has the tag {shown(name)}, but it chooses labels, such as 'PER'. To name "
+                "ids, use label_names."
             )
 
 

@@ -31,7 +31,7 @@ ROLE_OF_PREFIX = {
 
 _FORMS = np.arange(64)
 _FIRST, _LAST = _FORMS & 3, _FORMS >> 2 & 3
-_FOLLOWS_SAME, _PRECEDES_SAME = _FORMS & 16 > 0, _FORMS & 32 > 0
+_FOLLOWS_SAME, _PRECEDES_SAME = (_FORMS & 16) > 0, (_FORMS & 32) > 0
 
 
 def form_of(first: Ints, last: Ints, follows_same: Bools, precedes_same: Bools) -> Ints:
@@ -41,7 +41,7 @@ def form_of(first: Ints, last: Ints, follows_same: Bools, precedes_same: Bools) 
 
 _OPENS_BARE, _OPENS_B = _FIRST == Role.INSIDE, _FIRST == Role.BEGIN
 _CLOSES_BARE, _CLOSES_E = _LAST == Role.INSIDE, _LAST == Role.END
-_NO_OPENER, _NO_CLOSER = _FIRST & Role.BEGIN == 0, _LAST & Role.END == 0
+_NO_OPENER, _NO_CLOSER = (_FIRST & Role.BEGIN) == 0, (_LAST & Role.END) == 0
 _BRACKETED = (_FIRST == Role.SINGLE) | (_OPENS_B & _CLOSES_E)
 
 WELL_FORMED: dict[str, Bools] = {

@@ -16,6 +16,7 @@ NO_LABEL = "_"
 
 _PREFIX = f"(?P<prefix>[{''.join(ROLE_OF_PREFIX)}])"
 _LABEL = "(?P<label>.+)"
+_JUNK = re.compile(r"\W|[BI]\W")
 ID = re.compile(r"(?:LABEL_)?(-?[0-9]{1,18})")
 
 
@@ -77,12 +78,28 @@ def split_tags(
     style = infer_style(marking, scheme)
     parts = {name: found for name in marking if (found := style.split(name))}
     _refuse_misfits(tags, [name for name in marking if name not in parts], style, list(parts))
-    if style is not BARE_LABELS and (whole_tags := sorted(label_map.keys() & parts)):
-        raise InputError(
-            f"label_map has the tag {shown(whole_tags[0])}, but it renames labels. "
-            f"Write {shown(parts[whole_tags[0]].label)}, and the new label without a prefix too."
-        )
+    if style is not BARE_LABELS:
+        _refuse_whole_tags(label_map, style, parts)
     return [parts.get(name) for name in tags.names]
+
+
+def _refuse_whole_tags(
+    label_map: Mapping[str, str | None], style: Style, parts: Mapping[str, TagParts]
+) -> None:
+    """Mapping 'B-LOC' would leave its 'I-LOC' behind."""
+    labels = {part.label for part in parts.values()} - {NO_LABEL}
+    for tag in label_map.keys() - labels:
+        if (part := style.split(tag)) and (tag in parts or part.label in labels):
+            raise InputError(
+                f"label_map has the tag {shown(tag)}, but it maps labels. "
+                f"Write {shown(part.label)}, and any new label without a prefix too."
+            )
+
+
+def refuse_junk_labels(tags: Tags, parts: Sequence[TagParts | None]) -> None:
+    """Where no tag has a prefix, anything would pass for a label: '<pad>', 'B.PER' or words."""
+    bare = [part.label for part in parts if part and not part.prefix]
+    _refuse_misfits(tags, [label for label in bare if _JUNK.match(label)], BARE_LABELS, [])
 
 
 def _refuse_misfits(tags: Tags, misfits: list[str], style: Style, fitting: list[str]) -> None:
@@ -95,8 +112,11 @@ def _refuse_misfits(tags: Tags, misfits: list[str], style: Style, fitting: list[
     if others:
         problem += f" Nor do these fit: {listed(others)}."
     remedies = [Remedy("To read it as O", "label_map", {first: None})]
-    if len(places) > len(fitting) > 0:
-        remedies.append(Remedy("To read every tag as a label without a prefix", "scheme", "IO"))
+    if len(places) > len(fitting):
+        remedies.insert(
+            0 if fitting else 1,
+            Remedy("To read every tag as a label without a prefix", "scheme", "IO"),
+        )
     raise InputError(problem, *remedies)
 
 

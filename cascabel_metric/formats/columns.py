@@ -1,16 +1,16 @@
 """Column files, as in CoNLL: a token a line, and a blank line after each sentence."""
 
-from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pyarrow.compute as pc
 
 from cascabel_metric.core import arrow
-from cascabel_metric.core.annotations import Origin, Tags
+from cascabel_metric.core.annotations import Origin
 from cascabel_metric.core.arrays import Bools, Ints, first_true, opens_run, ranges
-from cascabel_metric.core.corpus import Corpus, Labelled
-from cascabel_metric.core.errors import InputError, Remedy, counted, listed
-from cascabel_metric.core.styles import OUTSIDE, infer_style, is_recognisable
+from cascabel_metric.core.errors import InputError, counted, listed
+from cascabel_metric.core.styles import is_recognisable
+from cascabel_metric.formats.column_roles import ColumnFile
 from cascabel_metric.formats.layout import (
     Layout,
     find_header,
@@ -18,99 +18,20 @@ from cascabel_metric.formats.layout import (
     infer_layout,
     sample_rows,
 )
-from cascabel_metric.formats.memory import tags_from_arrow
 from cascabel_metric.formats.rows import Rows, split_rows
 from cascabel_metric.formats.text import AnyPath, read_text
 
-
-@dataclass(frozen=True, eq=False)
-class ColumnFile:
-    """A file's tokens, one a row. `column` arguments count from 1, or from -1 at the right."""
-
-    rows: Rows
-    layout: Layout
-    origin: Origin
-    remarks: tuple[str, ...]
-
-    def as_gold(self, column: int | None = None) -> Labelled:
-        if column is None and self._has_twin_columns():
-            raise self._which_column("both hold tags of one kind", "tag_column")
-        return self._labelled(self._index(column, self.layout.tags[-1]), "tags")
-
-    def as_prediction(self, column: int | None = None) -> Labelled:
-        if column is None and self._has_two_layers():
-            raise self._which_column("hold two layers of nested tags", "prediction_column")
-        return self._labelled(self._index(column, self.layout.tags[-1]), "predictions")
-
-    def as_gold_and_prediction(
-        self, gold_column: int | None = None, prediction_column: int | None = None
-    ) -> tuple[Labelled, Labelled | None]:
-        """A lone file. conlleval's input has the gold tags and then the predictions last."""
-        if prediction_column is None and (
-            gold_column is not None or not self._has_twin_columns() or self._has_two_layers()
-        ):
-            return self.as_gold(gold_column), None
-        predicted = self._index(prediction_column, self.layout.tags[-1])
-        gold = self._index(gold_column, max({*self.layout.tags} - {predicted}, default=predicted))
-        if gold == predicted:
-            raise InputError(
-                f"{self.origin.name}: column {gold + 1} cannot be both gold and prediction.",
-                Remedy("To name the gold column", "tag_column", max(gold, 1)),
-            )
-        return self._labelled(gold, "gold tags"), self._labelled(predicted, "predictions")
-
-    def _index(self, column: int | None, default: int) -> int:
-        width = self.layout.width
-        if column is None:
-            return default
-        if not 0 < abs(column) <= width:
-            raise InputError(
-                f"{self.origin.name} has no column {column}: they are numbered from 1 to {width}."
-            )
-        return column - 1 if column > 0 else width + column
-
-    def _tags(self, index: int) -> Tags:
-        return tags_from_arrow(self.rows.column(index), self.origin)
-
-    def _labelled(self, index: int, role: str) -> Labelled:
-        tags, remarks, words = self._tags(index), self.remarks, self.layout.words
-        _refuse_double_spacing(tags)
-        if self.layout.tags != (index,):
-            remarks += (f"{self.origin.name}: the {role} were read from column {index + 1}.",)
-        if words is None:
-            return Labelled(tags, None, remarks)
-        corpus = Corpus(pc.ascii_trim(self.rows.column(words), " "), self.origin.offsets)
-        return Labelled(tags, corpus, remarks)
-
-    def _has_twin_columns(self) -> bool:
-        """Whether the last two tag columns are of one task, unlike chunks beside entities."""
-        if len(self.layout.tags) < 2:
-            return False
-        first, second = (_labels(self._tags(index)) for index in self.layout.tags[-2:])
-        return bool(first & second) or not first or not second
-
-    def _has_two_layers(self) -> bool:
-        """Whether the last column marks spans inside those of the one before, as GermEval does."""
-        if not self._has_twin_columns() or self.layout.words == 0:
-            return False
-        outer, inner = (np.array(t.names)[t.codes] for t in map(self._tags, self.layout.tags[-2:]))
-        marked = ~np.isin(inner, OUTSIDE)
-        inside_other = (outer != inner) & ~np.isin(outer, OUTSIDE)
-        return bool(2 * inside_other[marked].sum() > marked.sum())
-
-    def _which_column(self, problem: str, option: str) -> InputError:
-        first, second = (index + 1 for index in self.layout.tags[-2:])
-        return InputError(
-            f"{self.origin.name}: columns {first} and {second} {problem}.",
-            Remedy("To read the first of them", option, first),
-        )
+_OTHER_FORMATS = frozenset({".json", ".jsonl", ".spacy", ".parquet", ".arrow", ".ann", ".xlsx"})
+_LONGER_THAN_A_SENTENCE = 1000
 
 
 def read_columns(path: AnyPath, encoding: str = "utf-8") -> ColumnFile:
     name = str(path)
+    if (suffix := Path(path).suffix.lower()) in _OTHER_FORMATS:
+        raise InputError(f"{name} is a {suffix} file. Give a word and its tag on each line.")
     rows = split_rows(read_text(path, encoding), name)
     remarks = []
-    header = None
+    header = []
     if (header_row := find_header(rows)) is not None:
         header = rows.row(header_row)
         above = " and what is above it" if header_row else ""
@@ -120,13 +41,16 @@ def read_columns(path: AnyPath, encoding: str = "utf-8") -> ColumnFile:
         raise InputError(f"{name} has no tokens. Give a word and its tag on each line.")
     sample = sample_rows(rows)
     if holds_a_sentence_a_line(sample):
-        rows, sample = _one_cell_a_row(rows), [["O"]]
-    layout = infer_layout(sample, header)
+        rows, layout = _one_cell_a_row(rows), Layout(width=1, tags=(0,))
+    else:
+        layout = infer_layout(sample, header)
     if (is_comment := _is_comment(rows, layout)).any():
         remarks.append(f"{name}: {counted(int(is_comment.sum()), 'comment line')} skipped.")
         rows = rows.take(np.flatnonzero(~is_comment))
     _check_widths(rows, layout, name)
     origin = Origin(name, _sentence_offsets(rows, layout), rows.line)
+    if len(origin.offsets) == 2 and len(rows) > _LONGER_THAN_A_SENTENCE:
+        remarks.append(f"{name} has no blank line or sentence id, so it was read as one sentence.")
     return ColumnFile(rows, layout, origin, tuple(remarks))
 
 
@@ -168,26 +92,18 @@ def _check_widths(rows: Rows, layout: Layout, name: str) -> None:
 
 
 def _sentence_offsets(rows: Rows, layout: Layout) -> Ints:
-    opens = opens_run(rows.block)
-    if layout.sentence_id is not None:
-        # The id may stand on a sentence's first row alone, and empty rows mean nothing.
-        ids = rows.column(layout.sentence_id)
-        filled = np.flatnonzero(arrow.to_numpy(pc.binary_length(ids)))
-        opens[1:] = False
-        opens[filled] = opens_run(arrow.to_numpy(ids.dictionary_encode().indices)[filled])
+    # Where sentences have ids, empty rows mean nothing.
+    sentence_id, document_id = layout.sentence_id, layout.document_id
+    opens = opens_run(rows.block) if sentence_id is None else _opens_id(rows, sentence_id)
+    if document_id is not None:
+        opens |= _opens_id(rows, document_id)
     return np.append(np.flatnonzero(opens), len(rows))
 
 
-def _labels(tags: Tags) -> set[str]:
-    marking = [name for name in tags.names if name not in OUTSIDE]
-    style = infer_style(marking, None)
-    return {parts.label.casefold() for name in marking if (parts := style.split(name))}
-
-
-def _refuse_double_spacing(tags: Tags) -> None:
-    one_token_each = len(tags.offsets) - 1 == len(tags.codes) > 1
-    if one_token_each and {"B-", "I-"} <= {name[:2].upper() for name in tags.names}:
-        raise InputError(
-            f"{tags.origin.name} has a blank line after every word, which would cut its spans "
-            "apart. Keep blank lines between sentences only."
-        )
+def _opens_id(rows: Rows, column: int) -> Bools:
+    """Whether each row has a new id. An id may stand on its first row alone."""
+    ids = rows.column(column)
+    filled = np.flatnonzero(arrow.to_numpy(pc.binary_length(ids)))
+    opens: Bools = np.arange(len(rows)) == 0
+    opens[filled] = opens_run(arrow.distinct(ids)[1][filled])
+    return opens

@@ -4,19 +4,30 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from cascabel_metric.core.styles import is_recognisable
 from cascabel_metric.formats.rows import Rows
 
-_WORD_HEADING = re.compile(r"(word|token|form|text)s?", re.IGNORECASE)
-_TAG_HEADING = re.compile(r".*(tag|label|ner|entit|gold|true|pred|bio|iob).*|ne|y", re.IGNORECASE)
-_SENTENCE_HEADING = re.compile(
-    r"sent(ence)?[ _-]*(#|id|idx|index|no\.?|num|number)?", re.IGNORECASE
-)
+_ID = r"[ _-]*(#|id|idx|index|no\.?|num|number)?"
+_HEADINGS = {
+    role: re.compile(pattern, re.IGNORECASE)
+    for role, pattern in {
+        "words": r"(word|token|form|text)s?",
+        "tags": r".*(tag|label|ner|entit|bio|iob).*|ne|y",
+        "gold": r".*(gold|true|truth|reference|expected|actual).*|ref",
+        "predicted": r".*(pred|guess|hypothesis|system|output).*|hyp|sys",
+        "sentence": f"sent(ence)?{_ID}",
+        "document": f"(doc(ument)?|file){_ID}",
+        "id": "id",
+    }.items()
+}
+_NUMBERING = re.compile(r"\d+([.:-]\d+)?")
 _ROWS_ABOVE_A_HEADER = 10
-_SAMPLED_ROWS = 500
+_SAMPLED_RUNS, _ROWS_IN_A_RUN = 100, 5
+_NEARLY_ALL, _MOST, _SOME = 0.9, 0.5, 0.2
 
 
 @dataclass(frozen=True)
@@ -26,8 +37,12 @@ class Layout:
     width: int
     tags: tuple[int, ...]
     """Every column that could be the tags."""
-    words: int | None
+    words: int | None = None
+    gold: int | None = None
+    """This and the rest are known only from a header."""
+    predicted: int | None = None
     sentence_id: int | None = None
+    document_id: int | None = None
 
 
 def find_header(rows: Rows) -> int | None:
@@ -43,59 +58,85 @@ def find_header(rows: Rows) -> int | None:
 
 def _is_header(cells: Sequence[str]) -> bool:
     return (
-        any(map(_WORD_HEADING.fullmatch, cells))
-        and any(map(_TAG_HEADING.fullmatch, cells))
+        bool(_headed(cells, "words"))
+        and any(_headed(cells, role) for role in ("tags", "gold", "predicted"))
         and not any(map(is_recognisable, cells))
     )
 
 
+def _headed(header: Sequence[str], role: str) -> list[int]:
+    return [index for index, cell in enumerate(header) if _HEADINGS[role].fullmatch(cell)]
+
+
 def sample_rows(rows: Rows) -> list[list[str]]:
-    """Rows from all over the file, without any that might be a comment."""
+    """Runs of rows from all over the file, without any that might be a comment."""
     plain = np.flatnonzero(~rows.opens_with_hash)
     if not len(plain):
         plain = np.arange(len(rows))
-    return [rows.row(index) for index in plain[:: len(plain) // _SAMPLED_ROWS + 1]]
+    stride = max(len(plain) // _SAMPLED_RUNS, _ROWS_IN_A_RUN)
+    starts = range(0, len(plain), stride)
+    return [rows.row(index) for start in starts for index in plain[start : start + _ROWS_IN_A_RUN]]
 
 
 def holds_a_sentence_a_line(sample: Sequence[Sequence[str]]) -> bool:
     """Whether the file is tags alone, each line a sentence."""
     is_ragged_or_wide = len({len(row) for row in sample}) > 1 or len(sample[0]) > 2
-    cells = [cell for row in sample for cell in row[:50]]
     return (
         is_ragged_or_wide
-        and _share_of_tags(cells) > 0.9
-        and _share_of_tags([r[0] for r in sample]) > 0.5
+        and _share_of_tags([cell for row in sample for cell in row[:50]]) > _NEARLY_ALL
+        and _share_of_tags([row[0] for row in sample]) > _MOST
     )
 
 
-def infer_layout(sample: Sequence[Sequence[str]], header: Sequence[str] | None) -> Layout:
+def infer_layout(sample: Sequence[Sequence[str]], header: Sequence[str]) -> Layout:
     ((width, _),) = Counter(map(len, sample)).most_common(1)
     columns = list(zip(*(row for row in sample if len(row) == width), strict=True))
     while len(columns) > 1 and not any(columns[-1]):
         columns.pop()
-        width -= 1
-    shares = [_share_of_tags(column) for column in columns]
-    tags = [index for index, share in enumerate(shares) if share > 0.5]
-    if not tags:  # ids, or bare labels with few O
-        tags = [0 if shares[0] > 0.2 and not shares[-1] else width - 1]
-    others = [index for index in range(width) if index not in tags]
-    if len(others) > 1 and all(cell.isdigit() for cell in columns[others[0]]):
-        del others[0]  # the words' numbers
-    words = _headed(header, _WORD_HEADING, others)
+    tags = _tag_columns(columns)
+    others = [index for index in range(len(columns)) if index not in tags]
+    unvarying = [index for index in others if _repeats(columns[index])]
+    unnumbered = [index for index in others if not _is_numbering(columns[index])]
+    wordlike = [index for index in unnumbered if index not in unvarying]
+
+    def headed(role: str, among: Sequence[int]) -> list[int]:
+        return [index for index in _headed(header, role) if index in among]
+
     return Layout(
-        width,
+        len(columns),
         tuple(tags),
-        words=next(iter(others), None) if words is None else words,
-        sentence_id=_headed(header, _SENTENCE_HEADING, range(width)),
+        words=next(iter(headed("words", others) or wordlike or unnumbered or others[-1:]), None),
+        gold=_only(headed("gold", tags)),
+        predicted=_only(headed("predicted", tags)),
+        sentence_id=_only(headed("sentence", others) or headed("id", unvarying)),
+        document_id=_only(headed("document", others)),
     )
+
+
+def _tag_columns(columns: Sequence[Sequence[str]]) -> list[int]:
+    shares = [_share_of_tags(column) for column in columns]
+    if recognised := [index for index, share in enumerate(shares) if share > _MOST]:
+        return recognised
+    # What is left is ids, or bare labels with few O.
+    if shares[0] > _SOME and not shares[-1]:
+        return [0]
+    last = len(columns) - 1
+    has_twin = last > 1 and np.isin(columns[-2], columns[-1]).mean() > _NEARLY_ALL
+    return [last - 1, last] if has_twin else [last]
 
 
 def _share_of_tags(cells: Sequence[str]) -> float:
     return sum(n for cell, n in Counter(cells).items() if is_recognisable(cell)) / len(cells)
 
 
-def _headed(
-    header: Sequence[str] | None, heading: re.Pattern[str], among: Sequence[int]
-) -> int | None:
-    matching = (i for i, cell in enumerate(header or ()) if i in among and heading.fullmatch(cell))
-    return next(matching, None)
+def _repeats(cells: Sequence[str]) -> bool:
+    """Whether most cells repeat the one above, as ids of sentences and fillers do."""
+    return sum(above == cell for above, cell in pairwise(cells)) > _MOST * len(cells)
+
+
+def _is_numbering(cells: Sequence[str]) -> bool:
+    return all(map(_NUMBERING.fullmatch, cells))
+
+
+def _only(columns: Sequence[int]) -> int | None:
+    return columns[0] if len(columns) == 1 else None

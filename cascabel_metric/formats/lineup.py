@@ -107,6 +107,8 @@ def _first_misplaced(gold: Corpus, predicted: Corpus, respelled: Ints) -> int | 
     if not len(changed):
         return None
     pairs = changed[:-1][np.diff(changed) == 1]
+    # Two words made alike, as when digits become 0, may meet their twins by chance.
+    pairs = pairs[_differ(lower(predicted, pairs), lower(predicted, pairs + 1))]
     first, second = lower(predicted, pairs), lower(predicted, pairs + 1)
     has_slid = np.zeros(len(pairs), bool)
     for shift in _SHIFTS:
@@ -116,7 +118,7 @@ def _first_misplaced(gold: Corpus, predicted: Corpus, respelled: Ints) -> int | 
         )
 
     examples, first_change, changes = np.unique(
-        row_of(changed, gold.offsets), True, return_counts=True
+        row_of(changed, gold.offsets), return_index=True, return_counts=True
     )
     # Near-duplicates are common, so a sentence with a word or two respelled may equal another.
     rewritten = np.flatnonzero(2 * changes > np.diff(gold.offsets)[examples])

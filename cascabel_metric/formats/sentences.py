@@ -83,12 +83,16 @@ def read_corpus(rows: pa.Array | pa.ChunkedArray, name: str) -> Corpus:
 
 
 def _column(dataset: "Dataset", name: str, column: str, option: str) -> pa.ChunkedArray:
+    require_column(dataset, name, column, option)
+    return stored_column(dataset, column)
+
+
+def require_column(dataset: "Dataset", name: str, column: str, option: str) -> None:
     if column not in dataset.column_names:
         raise InputError(
             f"{name} has no column {shown(column)}, only {listed(dataset.column_names, 12)}.",
             Remedy("To name the right one", option, "..."),
         )
-    return stored_column(dataset, column)
 
 
 def _checked(labelled: Labelled) -> Labelled:

@@ -7,7 +7,7 @@ so ours keep tag codes in memory, and use the stock files only to gather several
 import inspect
 import os
 import re
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import datasets
 import evaluate
@@ -35,6 +35,10 @@ _SIDES = ("references", "predictions")
 _STOCK_ARGUMENTS = frozenset(inspect.signature(evaluate.Metric.__init__).parameters)
 
 
+class _Call(NamedTuple):
+    had_batch: bool
+
+
 def _features(example: Any) -> datasets.Features:
     return datasets.Features(dict.fromkeys(reversed(_SIDES), example))
 
@@ -52,7 +56,7 @@ class CascabelMetric(evaluate.Metric):  # type: ignore[misc]
         self._defaults = {name: value for name, value in arguments.items() if name not in stock}
         self._parse(self._defaults)
         self._batches: list[_Batch] = []
-        self._awaits_retry = False
+        self._failed: _Call | None = None
         self._job, self._round = self.experiment_id, 0
 
     def _info(self) -> evaluate.MetricInfo:
@@ -80,8 +84,8 @@ class CascabelMetric(evaluate.Metric):  # type: ignore[misc]
         if others:
             raise InputError(f"Pass {', '.join(others)} to compute or to evaluate.load, not here.")
         batch = _read(references, predictions)
-        if self._awaits_retry:
-            self._batches, self._awaits_retry = [], False
+        if self._failed is not None:
+            self._batches, self._failed = [], None
         self._meet_other_processes()
         self._batches.append(batch)
 
@@ -90,12 +94,13 @@ class CascabelMetric(evaluate.Metric):  # type: ignore[misc]
     ) -> dict[str, Any] | None:
         """Scores what was added and what is given here. Only process 0 gets the result.
 
-        After an error it can be called again with other options. Adding instead starts afresh.
+        After an error it can be called again with other options. New examples start afresh.
         """
-        self._awaits_retry = True
-        batches = self._batches
-        if predictions is not None or references is not None:
-            batches = [*batches, _read(references, predictions)]
+        has_batch = predictions is not None or references is not None
+        if self._failed is not None and has_batch and not self._failed.had_batch:
+            self._batches = []
+        self._failed = _Call(has_batch)
+        batches = [*self._batches, _read(references, predictions)] if has_batch else self._batches
         if self.num_process > 1:
             batches = self._gather(batches)
         elif not batches:
@@ -103,7 +108,7 @@ class CascabelMetric(evaluate.Metric):  # type: ignore[misc]
                 "Nothing to score: pass predictions and references, or add some first."
             )
         result = self._result(batches, self._defaults | options) if self.process_id == 0 else None
-        self._batches, self._awaits_retry = [], False
+        self._batches, self._failed = [], None
         return result
 
     def _parse(self, options: dict[str, Any]) -> Options:
