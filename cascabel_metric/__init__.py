@@ -7,20 +7,39 @@ from typing import TYPE_CHECKING, Any
 from cascabel_metric._version import __version__
 
 if TYPE_CHECKING:
+    from cascabel_metric.analysis.audit import audit
     from cascabel_metric.analysis.cascabel import Cascabel
     from cascabel_metric.analysis.metric import score
+    from cascabel_metric.attributes.config import CharLMConfig
+    from cascabel_metric.attributes.profile import profile
+    from cascabel_metric.attributes.profiler import Profiler
     from cascabel_metric.core.errors import InputError
     from cascabel_metric.hf.trainer import compute_metrics
 
-__all__ = ["METRIC_PATH", "Cascabel", "InputError", "__version__", "compute_metrics", "score"]
+__all__ = [
+    "METRIC_PATH",
+    "Cascabel",
+    "CharLMConfig",
+    "InputError",
+    "Profiler",
+    "__version__",
+    "audit",
+    "compute_metrics",
+    "profile",
+    "score",
+]
 
 METRIC_PATH = str(Path(__file__).with_name("cascabel_metric.py"))
 """What to pass to `evaluate.load`."""
 
 _MODULE_OF = {
     "Cascabel": "analysis.cascabel",
+    "CharLMConfig": "attributes.config",
     "InputError": "core.errors",
+    "Profiler": "attributes.profiler",
+    "audit": "analysis.audit",
     "compute_metrics": "hf.trainer",
+    "profile": "attributes.profile",
     "score": "analysis.metric",
 }
 

@@ -42,6 +42,16 @@ def cascabel(
         Argument(help="Leave out if GOLD's last column holds them."),
     ] = None,
     training: Annotated[Path | None, Option(metavar="FILE", help="The training data.")] = None,
+    lexicon: Annotated[
+        Path | None, Option(metavar="FILE", help="Ordinary words, one a line.")
+    ] = None,
+    gazetteer: Annotated[
+        Path | None, Option(metavar="FILE", help="Known names, one a line.")
+    ] = None,
+    no_shape: Annotated[bool, Option("--no-shape", help="Train no character models.")] = False,
+    no_cache: Annotated[
+        bool, Option("--no-cache", help="Neither reuse nor keep their weights.")
+    ] = False,
     format_: Annotated[
         Format | None,
         Option(
@@ -93,14 +103,21 @@ def cascabel(
         bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Score predicted spans against gold ones, and say what kinds of error they make."""
+    """Score predicted spans against gold ones, and say what kinds of error they make.
+
+    GOLD alone, or with --training, gives a profile of the dataset.
+    """
     # Imported here, so that --help does not wait for NumPy and Arrow.
-    from cascabel_metric.analysis.cascabel import Cascabel
+    from cascabel_metric.analysis.report_data import report_data
+    from cascabel_metric.analysis.sources import ColumnChoice, from_column_files
+    from cascabel_metric.analysis.study import Study
+    from cascabel_metric.analysis.testbed import Testbed
     from cascabel_metric.core.errors import InputError
+    from cascabel_metric.formats.word_list import read_word_list
     from cascabel_metric.report.terminal import inert
 
     try:
-        _refuse_to_overwrite(output, [gold, training, *(predictions or ())])
+        _refuse_to_overwrite(output, [gold, training, lexicon, gazetteer, *(predictions or ())])
         options: dict[str, Any] = {
             "label_map": dict(map(_renaming, label_map or ())),
             "labels": _comma_separated(labels),
@@ -109,15 +126,16 @@ def cascabel(
             "scheme": scheme,
             "prediction_scheme": prediction_scheme,
             "repair": repair,
-            "word_column": word_column,
-            "tag_column": tag_column,
-            "prediction_column": prediction_column,
-            "encoding": encoding,
+            "lexicon": lexicon and read_word_list(lexicon, "lexicon", encoding),
+            "gazetteer": gazetteer and read_word_list(gazetteer, "gazetteer", encoding),
+            "shape": not no_shape,
+            "cache": not no_cache,
         }
-        reports = [
-            Cascabel.from_conll(gold, training, prediction, **options).report()
-            for prediction in tuple(predictions or ()) or (None,)
-        ]
+        columns = ColumnChoice(word_column, tag_column, prediction_column)
+        systems = from_column_files(gold, training, predictions or (), encoding, columns)
+        testbed = Testbed.of(systems[0].test, systems[0].training, **options)
+        studies = [Study.of(testbed, system.prediction) for system in systems]
+        reports = list(map(report_data, studies))
     except InputError as error:
         print(f"cascabel: {inert(error.describe(_as_flag))}", file=sys.stderr)
         raise typer.Exit(2) from None

@@ -9,7 +9,7 @@ from importlib import import_module
 from os import cpu_count
 from pathlib import Path
 
-SUITES = ("scoring",)
+SUITES = ("scoring", "profiling", "shape")
 
 
 def main() -> None:

@@ -6,7 +6,13 @@ from hypothesis import HealthCheck, settings
 
 # Set before datasets and evaluate are imported, so that no test touches the user's caches.
 _caches = tempfile.TemporaryDirectory(prefix="cascabel-tests-")
-for _name in ("HF_DATASETS_CACHE", "HF_METRICS_CACHE", "HF_MODULES_CACHE", "HF_EVALUATE_CACHE"):
+for _name in (
+    "HF_DATASETS_CACHE",
+    "HF_METRICS_CACHE",
+    "HF_MODULES_CACHE",
+    "HF_EVALUATE_CACHE",
+    "HF_ASSETS_CACHE",
+):
     os.environ[_name] = f"{_caches.name}/{_name.lower()}"
 
 settings.register_profile(

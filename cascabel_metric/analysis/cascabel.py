@@ -4,23 +4,27 @@ from collections import Counter
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
+from cascabel_metric.analysis import slices, span_lists
 from cascabel_metric.analysis.alignments import Alignment, describe, select
+from cascabel_metric.analysis.groups import groups_in
 from cascabel_metric.analysis.report_data import report_data
+from cascabel_metric.analysis.slices import SideName
 from cascabel_metric.analysis.sources import (
     ColumnChoice,
     Sources,
     from_column_files,
     from_datasets,
     from_lists,
+    test_and_training,
 )
-from cascabel_metric.analysis.system import System, require_a_shared_label
-from cascabel_metric.analysis.tables import KeyedTable, Table
+from cascabel_metric.analysis.study import Study
+from cascabel_metric.analysis.tables import KeyedTable, Rows, Table
+from cascabel_metric.analysis.testbed import Testbed
+from cascabel_metric.attributes.config import CharLMConfig
 from cascabel_metric.core.counts import Counts
-from cascabel_metric.core.errors import InputError, counted, listed, shown
+from cascabel_metric.core.errors import InputError, counted, shown
 from cascabel_metric.core.matching import ERROR_TYPES, OUTCOME_NAMES
-from cascabel_metric.core.options import Options
 from cascabel_metric.core.scores import Scores, diagnostics, label_scores
-from cascabel_metric.core.split import Split
 from cascabel_metric.formats.dataset import to_dataset
 from cascabel_metric.formats.text import AnyPath
 
@@ -29,7 +33,14 @@ if TYPE_CHECKING:
 
 
 class Cascabel:
-    """An analysis. Make one with a `from_*` method; each takes the options of `score` too.
+    """An analysis. Make one with a `from_*` method; each takes the options of `score` too, and:
+
+    lexicon, gazetteer: Lists of strings, or paths, for `in_lexicon` and `in_gazetteer`.
+    shape, charlm_config: Whether and how to train character models on first use.
+    cache: Keep their weights on disk, and reuse them.
+    profiler: A fitted `Profiler`, in place of learning from the training data.
+    dimensions: Your own, as a dict of functions of a span.
+    group_by: More dimensions, as a dict with a value for each sentence.
 
     >>> test = [(["Ada", "Lovelace", "spoke"], ["B-PER", "I-PER", "O"])]
     >>> casc = Cascabel.from_sentences(test, prediction=[["B-PER", "O", "O"]])
@@ -39,24 +50,24 @@ class Cascabel:
     """
 
     def __init__(self, sources: Sources, **options: Any) -> None:
-        self._options = Options.parse(options)
-        test, training, prediction = sources
-        self._test = Split.of(test, self._options)
-        self._training = Split.of(training, self._options) if training else None
-        if self._training:
-            require_a_shared_label(
-                self._test, self._training.side.spans, self._training.source.name
-            )
-        self._system = System.of(prediction, self._test, self._options) if prediction else None
-        for label in self._options.labels or ():
-            self._require_label(label)
+        testbed = Testbed.of(sources.test, sources.training, **options)
+        self._study = Study.of(testbed, sources.prediction)
 
     @classmethod
     def from_sentences(
-        cls, test: Any, training: Any = None, prediction: Any = None, **options: Any
+        cls,
+        test: Any,
+        training: Any = None,
+        prediction: Any = None,
+        lexicon: Any = None,
+        gazetteer: Any = None,
+        shape: bool = True,
+        charlm_config: CharLMConfig | None = None,
+        **options: Any,
     ) -> Self:
         """From lists of `(tokens, tags)`. The prediction may be the tags alone."""
-        return cls(from_lists(test, training, prediction), **options)
+        options |= {"lexicon": lexicon, "gazetteer": gazetteer, "charlm_config": charlm_config}
+        return cls(from_lists(test, training, prediction), shape=shape, **options)
 
     @classmethod
     def from_conll(
@@ -76,7 +87,9 @@ class Cascabel:
         The columns are found by their content, unless they are given, counting from 1.
         """
         columns = ColumnChoice(word_column, tag_column, prediction_column)
-        return cls(from_column_files(test, training, prediction, encoding, columns), **options)
+        predictions = [] if prediction is None else [prediction]
+        (sources,) = from_column_files(test, training, predictions, encoding, columns)
+        return cls(sources, **options)
 
     @classmethod
     def from_dataset(
@@ -87,38 +100,43 @@ class Cascabel:
         *,
         tokens_column: str = "tokens",
         tags_column: str = "ner_tags",
+        group_by: Any = None,
         **options: Any,
     ) -> Self:
         """From a `Dataset`, or from the test and training splits of a `DatasetDict`.
 
         The prediction is a column's name, another `Dataset`, or tags in any form that `score`
-        takes. By default it is the test set's column `predictions`, if there is one.
+        takes. By default it is the test set's column `predictions`, if there is one. `group_by`
+        names columns, such as a genre, to use as dimensions.
         """
-        return cls(from_datasets(test, training, prediction, tokens_column, tags_column), **options)
+        test, training = test_and_training(test, training)
+        sources = from_datasets(test, training, prediction, tokens_column, tags_column)
+        return cls(sources, group_by=groups_in(test, group_by, "test"), **options)
 
     @cached_property
     def test(self) -> "Dataset":
         """The test set, with the columns `tokens` and `ner_tags`."""
-        return to_dataset(self._test)
+        return to_dataset(self._study.testbed.test)
 
     @cached_property
     def training(self) -> "Dataset | None":
-        return self._training and to_dataset(self._training)
+        training = self._study.testbed.training
+        return training and to_dataset(training)
 
     def span_scores(self) -> Scores:
         """Strict scores: a span is correct with the same bounds and label."""
-        return Scores.of(self._counts.strict, self._options.zero_division)
+        return Scores.of(self._counts.strict, self._zero_division)
 
     def token_scores(self) -> Scores:
         """Scores over the tags other than O, with both sides written as BIO."""
-        return Scores.of(self._counts.token, self._options.zero_division)
+        return Scores.of(self._counts.token, self._zero_division)
 
     def boundary_scores(self) -> Scores:
         """Scores where a span is correct with the same bounds, whatever its label."""
-        return Scores.of(self._counts.boundary, self._options.zero_division)
+        return Scores.of(self._counts.boundary, self._zero_division)
 
     def scores_by_label(self) -> KeyedTable[Scores]:
-        return KeyedTable("label", Scores, label_scores(self._counts, self._options.zero_division))
+        return KeyedTable("label", Scores, label_scores(self._counts, self._zero_division))
 
     def error_counts(self) -> Counter[str]:
         return self._counts.errors.copy()
@@ -127,12 +145,12 @@ class Cascabel:
         """The errors in reading order: all, or those of a type, or with a label on either side."""
         if type is not None and type not in ERROR_TYPES:
             raise InputError(f"{shown(type)} is not an error type: {', '.join(ERROR_TYPES)}.")
-        evaluation = self._scored.evaluation
+        evaluation, test = self._study.scored.evaluation, self._study.testbed.test
         outcomes = [OUTCOME_NAMES.index(name) for name in ([type] if type else ERROR_TYPES)]
         chosen = select(
-            evaluation.match, outcomes, None if label is None else self._require_label(label)
+            evaluation.match, outcomes, None if label is None else self._study.label_index(label)
         )
-        return Table(Alignment, describe(evaluation, self._test.corpus, self._test.origin, chosen))
+        return Table(Alignment, describe(evaluation, test.corpus, test.origin, chosen))
 
     def retrieval_capacity(self) -> float | None:
         """The share of gold entity tokens that lie inside any predicted span."""
@@ -150,9 +168,36 @@ class Cascabel:
         """The share of adjacent gold spans that are strictly correct."""
         return diagnostics(self._counts)["segmentation_success_rate"]
 
+    def dimension_report(self) -> Rows:
+        """How many gold spans each bucket of each dimension holds."""
+        return slices.distribution(self._study.dimensions)
+
+    def scores_by_dimension(self, side: SideName = "gold") -> Rows:
+        """Precision, recall and F1 for each bucket that holds any of a side's spans."""
+        study, index = self._study, slices.side_index(side)
+        return slices.bucket_scores(study.dimensions, study.match, index, self._zero_division)
+
+    def error_profile(self, side: SideName = "gold") -> Rows:
+        """For each bucket, how many of a side's spans are correct, and how the others are wrong."""
+        study = self._study
+        return slices.bucket_errors(study.dimensions, study.match, slices.side_index(side))
+
+    def span_table(self, split: str = "test") -> Rows:
+        """Each span of `test`, `prediction` or `training`, with its attributes and outcome."""
+        return span_lists.span_table(self._study, split)
+
+    def prototypes(self, count: int = 5) -> Rows:
+        """Each label's most and least prototypical test spans. They need the shape models."""
+        testbed = self._study.testbed
+        return span_lists.prototypes(testbed.test.spans, testbed.columns, count)
+
+    def inconsistent_labels(self) -> Rows:
+        """The strings that training gives more than one label, O included."""
+        return span_lists.inconsistent_labels(self._study.testbed.untrained.exposure)
+
     def report(self) -> dict[str, Any]:
         """Everything, as plain data: the JSON report."""
-        return report_data(self._test, self._training, self._system, self._options)
+        return report_data(self._study)
 
     def summary(self) -> str:
         """The text report."""
@@ -161,30 +206,16 @@ class Cascabel:
         return as_text(self.report())
 
     def __repr__(self) -> str:
-        f1 = f", F1 {self.span_scores().f1:.2%}" if self._system else ""
-        return (
-            f"<Cascabel: {counted(len(self._test.corpus), 'sentence')}, "
-            f"{counted(len(self._test.spans), 'span')}{f1}>"
-        )
-
-    @property
-    def _scored(self) -> System:
-        if self._system is None:
-            raise InputError(
-                "There is no prediction to score. Pass one as the argument prediction."
-            )
-        return self._system
+        size = self._study.testbed.test.size()
+        parts = [counted(size["sentences"], "sentence"), counted(size["spans"], "span")]
+        if self._study.system:
+            parts.append(f"F1 {self.span_scores().f1:.2%}")
+        return f"<Cascabel: {', '.join(parts)}>"
 
     @property
     def _counts(self) -> Counts:
-        return self._scored.evaluation.tally.counts
+        return self._study.scored.evaluation.tally.counts
 
-    def _require_label(self, label: str) -> int:
-        labels = (self._system.evaluation.match.gold if self._system else self._test.spans).labels
-        folded = [known.casefold() for known in labels]
-        if label.casefold() not in folded:
-            known = self._test.side.spans.used_labels()
-            raise InputError(
-                f"No scored span is labelled {shown(label)}. The gold has {listed(known, 20)}."
-            )
-        return folded.index(label.casefold())
+    @property
+    def _zero_division(self) -> float:
+        return self._study.testbed.options.zero_division

@@ -7,7 +7,12 @@ import numpy as np
 
 from cascabel_metric._version import __version__
 from cascabel_metric.analysis.alignments import alignment_starts, describe
+from cascabel_metric.analysis.audit import Audit
+from cascabel_metric.analysis.slices import SIDES, bucket_errors, bucket_scores, distribution
+from cascabel_metric.analysis.span_lists import inconsistent_labels, prototypes
+from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.system import System
+from cascabel_metric.analysis.testbed import Testbed
 from cascabel_metric.core.arrays import first_true
 from cascabel_metric.core.decoding import Side
 from cascabel_metric.core.matching import ERROR_TYPES, Outcome
@@ -24,9 +29,9 @@ from cascabel_metric.core.split import Split
 _WORDS_AROUND_AN_EXAMPLE = 4
 
 
-def report_data(
-    test: Split, training: Split | None, system: System | None, options: Options
-) -> dict[str, Any]:
+def report_data(study: Study) -> dict[str, Any]:
+    testbed, system = study.testbed, study.system
+    test, training, options = testbed.test, testbed.training, testbed.options
     sources = [part.source for part in (test, training, system) if part]
     data: dict[str, Any] = {
         "version": __version__,
@@ -37,8 +42,9 @@ def report_data(
             **{k: list(v) if isinstance(v, tuple) else v for k, v in asdict(options).items()},
             "scheme": test.scheme,
             "prediction_scheme": system and system.evaluation.schemes.predictions,
+            **_profile_settings(testbed),
         },
-        "data": _size(test) | {"training": training and _size(training)},
+        "data": test.size() | {"training": training and training.size()},
         "input": {
             "remarks": list(dict.fromkeys(remark for s in sources for remark in s.remarks)),
             "masked": test.masked,
@@ -53,11 +59,41 @@ def report_data(
         )
         data["input"] |= _respellings(test, system)
         data |= _results(system, options) | {"examples": _examples(test, system)}
-    return data
+        data |= _by_dimension(study)
+    else:
+        splits = {"test": test} | ({"training": training} if training else {})
+        data["audit"] = Audit.of(splits, {"test": testbed.groups}).tables()
+    return data | _profile(study)
 
 
-def _size(split: Split) -> dict[str, Any]:
-    return {"sentences": len(split.corpus), "tokens": split.axis.tokens, "spans": len(split.spans)}
+def _profile_settings(testbed: Testbed) -> dict[str, Any]:
+    lists = {"lexicon": testbed.untrained.lexicon, "gazetteer": testbed.untrained.gazetteer}
+    return {
+        "charlm_config": testbed.shape and asdict(testbed.shape),
+        **{f"{name}_entries": each and len(each.entries) for name, each in lists.items()},
+    }
+
+
+def _profile(study: Study) -> dict[str, Any]:
+    testbed = study.testbed
+    return {
+        "dimensions": list(distribution(study.dimensions)),
+        "prototypes": list(prototypes(testbed.test.spans, testbed.columns)),
+        "inconsistent_labels": list(inconsistent_labels(testbed.describer.exposure)),
+    }
+
+
+def _by_dimension(study: Study) -> dict[str, Any]:
+    dimensions, match, options = study.dimensions, study.match, study.testbed.options
+    return {
+        "scores_by_dimension": {
+            name: list(bucket_scores(dimensions, match, side, options.zero_division))
+            for side, name in enumerate(SIDES)
+        },
+        "error_profile": {
+            name: list(bucket_errors(dimensions, match, side)) for side, name in enumerate(SIDES)
+        },
+    }
 
 
 def _repairs(name: str, side: Side, scheme: str | None) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Reads the three inputs of an analysis from each form that they come in."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from cascabel_metric.core.corpus import Labelled
@@ -13,6 +14,7 @@ from cascabel_metric.formats.sentences import (
     read_sentences,
     require_column,
 )
+from cascabel_metric.formats.splits import training_name
 from cascabel_metric.formats.text import AnyPath
 
 _PREDICTIONS_COLUMN = "predictions"
@@ -43,10 +45,11 @@ class ColumnChoice(NamedTuple):
 def from_column_files(
     test: AnyPath,
     training: AnyPath | None,
-    prediction: AnyPath | None,
+    predictions: Sequence[AnyPath],
     encoding: str,
     chosen: ColumnChoice,
-) -> Sources:
+) -> list[Sources]:
+    """One for each prediction, or one alone where there is none."""
     file = read_columns(test, encoding).with_words_in(chosen.words)
 
     def read(path: AnyPath) -> tuple[ColumnFile, int | None]:
@@ -56,30 +59,34 @@ def from_column_files(
             return other, None
         return other.with_words_in(chosen.words), chosen.tags
 
-    if prediction is None:
-        gold, predicted = file.as_gold_and_prediction(chosen.tags, chosen.predictions)
-    else:
+    systems: list[Labelled | None]
+    if predictions:
         gold = file.as_gold(chosen.tags)
-        predicted = read(prediction)[0].as_prediction(gold, chosen.predictions)
-    if training is None:
-        return Sources(gold, None, predicted)
-    training_file, tag_column = read(training)
-    return Sources(gold, training_file.as_gold(tag_column), predicted)
+        systems = [read(path)[0].as_prediction(gold, chosen.predictions) for path in predictions]
+    else:
+        gold, *systems = file.as_gold_and_prediction(chosen.tags, chosen.predictions)
+    trained = None if training is None else ColumnFile.as_gold(*read(training))
+    return [Sources(gold, trained, system) for system in systems]
 
 
-def from_datasets(
-    test: Any, training: Any, prediction: Any, tokens_column: str, tags_column: str
-) -> Sources:
+def test_and_training(test: Any, training: Any) -> tuple[Any, Any]:
+    """Two Datasets, which may both come in one `DatasetDict`."""
     if is_instance(test, "DatasetDict"):
         if "test" not in test:
             raise InputError(
                 f"There is no split 'test', only {listed(test)}. Pass the one to score."
             )
-        training = test.get("train") if training is None else training
+        training = test.get(training_name(test)) if training is None else training
         test = test["test"]
     for name, dataset in (("test", test), ("training", training)):
         if not is_instance(dataset, "Dataset") and (dataset is not None or name == "test"):
             raise InputError(f"{name} must be a Dataset, but is of type {type(dataset).__name__}.")
+    return test, training
+
+
+def from_datasets(
+    test: Any, training: Any, prediction: Any, tokens_column: str, tags_column: str
+) -> Sources:
     return Sources(
         read_dataset(test, "test", tokens_column, tags_column),
         None
@@ -97,7 +104,7 @@ def _dataset_prediction(
             return None
         prediction = _PREDICTIONS_COLUMN
     if isinstance(prediction, str):
-        require_column(test, "test", prediction, "prediction")
+        require_column(test.column_names, "test", prediction, "prediction")
         return read_dataset(test, "prediction", None, prediction)
     if not is_instance(prediction, "Dataset"):
         return read_predicted_sentences(prediction, "prediction")

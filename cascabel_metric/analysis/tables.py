@@ -1,5 +1,6 @@
 """Plain lists and dicts of records that also turn into DataFrames."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -30,6 +31,19 @@ class KeyedTable(dict[str, Record]):
 
     def to_pandas(self) -> "DataFrame":
         return _frame(self._record_type, self.values()).set_axis(list(self)).rename_axis(self._key)
+
+
+class Rows(list[dict[str, Any]]):
+    """A list of dicts, all with the same keys in the same order."""
+
+    def __init__(self, columns: Sequence[str], rows: Iterable[Mapping[str, Any]] = ()) -> None:
+        super().__init__({column: row[column] for column in columns} for row in rows)
+        self.columns = list(columns)
+
+    def to_pandas(self) -> "DataFrame":
+        from pandas import DataFrame
+
+        return DataFrame(list(self), columns=self.columns)
 
 
 def _frame(record_type: Any, records: Any) -> "DataFrame":

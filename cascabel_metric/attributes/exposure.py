@@ -46,33 +46,40 @@ class Exposure:
         """The distinct tokens that are ever O."""
         return arrow.take(self._words, np.flatnonzero(self._outside.word_counts))
 
-    def columns(self, corpus: Corpus, spans: Spans, is_training: bool) -> tuple[Columns, Columns]:
-        """For spans, and for tokens. With `is_training`, each leaves its own occurrence out."""
+    def token_columns(self, corpus: Corpus, spans: Spans, is_training: bool) -> Columns:
+        """With `is_training`, a token's own occurrence is left out, with its whole span's."""
         words, word_of_token = corpus.vocabulary
-        known_word = arrow.index_in(words, self._words)[word_of_token]
+        known_word = arrow.index_in(words, self._words)
+        in_span = or_zero(self._in_span_counts, known_word)[word_of_token]
+        outside = or_zero(self._outside.word_counts, known_word)[word_of_token]
+        if is_training:
+            positions, offsets = spans.bounds.positions()
+            repeats = _repeats_within_span(word_of_token[positions], offsets)
+            own = np.bincount(positions, repeats, minlength=len(in_span)).astype(np.int64)
+            in_span, outside = in_span - own, outside - (own == 0)
+        return {"exposure": _word_exposure(in_span, outside)}
+
+    def span_columns(self, corpus: Corpus, spans: Spans, is_training: bool) -> Columns:
+        """With `is_training`, a span's own occurrence is left out."""
         positions, offsets = spans.bounds.positions()
+        words, word_of_token = arrow.distinct(arrow.take(corpus.tokens, positions))
+        known_word = arrow.index_in(words, self._words)[word_of_token]
         in_span = or_zero(self._in_span_counts, known_word)
-        outside = or_zero(self._outside.word_counts, known_word)
-        own: Ints = np.zeros(len(positions), np.int64)
         if is_training:
-            own = _repeats_within_span(word_of_token[positions], offsets)
-        word_exposure = _word_exposure(in_span[positions] - own, outside[positions])
-        if is_training:
-            own_by_token = np.bincount(positions, own, minlength=len(in_span)).astype(np.int64)
-            in_span, outside = in_span - own_by_token, outside - (own_by_token == 0)
+            in_span = in_span - _repeats_within_span(word_of_token, offsets)
+        word_exposure = _word_exposure(in_span, or_zero(self._outside.word_counts, known_word))
 
         string = arrow.index_in(corpus.texts(spans.bounds, EXACTLY), self._strings)
-        as_outside = self._outside.count(known_word[positions], offsets)
+        as_outside = self._outside.count(known_word, offsets)
         count = np.maximum(or_zero(self._string_counts, string) + as_outside - is_training, 0)
         same_label = np.maximum(self._same_label_counts(string, spans) - is_training, 0)
         identity = np.select([count == 0, same_label == 0, same_label < count], [0, 1, 2], 3)
-        by_span = {
+        return {
             "train_count": arrow.from_numpy(count),
             "label_consistency": arrow.from_numpy(same_label / np.maximum(count, 1), count > 0),
             "identity": arrow.categories(identity, IDENTITIES),
             "word_exposure": arrow.in_rows(word_exposure, offsets),
         }
-        return by_span, {"exposure": _word_exposure(in_span, outside)}
 
     def _same_label_counts(self, string: Ints, spans: Spans) -> Ints:
         label = spans.label_among(self._spans.labels)

@@ -13,8 +13,8 @@ FEWEST_SPANS = 20
 """A label with fewer gets no model."""
 _LONGEST = 128
 """Training reads this many characters of a string. Scoring reads all of them."""
-_ENOUGH_STEPS = 160
-_MOST_EXTRA_EPOCHS = 5
+_ENOUGH_STEPS = {WORDS: 750, SPANS: 160}
+_MOST_EXTRA_EPOCHS = 3
 
 
 def train_shape(material: Material, config: CharLMConfig) -> Shape:
@@ -22,7 +22,7 @@ def train_shape(material: Material, config: CharLMConfig) -> Shape:
     words, spans = alphabet.encode(material.words), alphabet.encode(material.spans)
     random = np.random.default_rng(config.seed)
     lessons = {
-        name: _batches(strings, _from_scratch(strings, config), config, random)
+        name: _batches(strings, _from_scratch(strings, _ENOUGH_STEPS[name], config), config, random)
         for name, strings in ((WORDS, words), (SPANS, spans))
         if len(strings.lengths)
     }
@@ -35,7 +35,12 @@ def train_shape(material: Material, config: CharLMConfig) -> Shape:
     models: dict[str, lstm.Weights] = {}
     steps = sum(map(len, lessons.values()))
     with tqdm(
-        desc="Learning shapes", total=steps, unit="step", leave=False, disable=not config.progress
+        desc="Learning shapes",
+        total=steps,
+        unit="step",
+        leave=False,
+        mininterval=0.5,
+        disable=not config.progress,
     ) as bar:
         for name, batches in lessons.items():
             if name in (WORDS, SPANS):
@@ -57,10 +62,10 @@ def _size(strings: Strings) -> int:
     return int(strings.lengths.clip(max=_LONGEST).sum())
 
 
-def _from_scratch(strings: Strings, config: CharLMConfig) -> int:
+def _from_scratch(strings: Strings, steps: int, config: CharLMConfig) -> int:
     """How many characters a new model trains on."""
     usual = config.epochs * _size(strings)
-    enough = min(_ENOUGH_STEPS * config.batch_characters, _MOST_EXTRA_EPOCHS * usual)
+    enough = min(steps * config.batch_characters, _MOST_EXTRA_EPOCHS * usual)
     return min(max(usual, enough), config.budget)
 
 

@@ -1,7 +1,5 @@
 """What a span shows by itself and in its sentence."""
 
-import unicodedata
-from collections.abc import Collection
 from typing import TypeAlias
 
 import numpy as np
@@ -9,14 +7,13 @@ import pyarrow as pa
 
 from cascabel_metric.attributes.characters import (
     Characters,
-    is_letter_or_mark,
     is_lower_letter,
     is_punctuation,
     is_quotation_mark,
     is_upper_letter,
 )
 from cascabel_metric.core import arrow
-from cascabel_metric.core.arrays import Bools, count_before, count_in_rows, row_of
+from cascabel_metric.core.arrays import count_before, count_in_rows, row_of
 from cascabel_metric.core.corpus import Corpus
 from cascabel_metric.core.intervals import has_company
 from cascabel_metric.core.spans import Axis, Spans
@@ -25,7 +22,6 @@ Columns: TypeAlias = dict[str, pa.Array]
 """Attributes by name, each with one entry a span or a token."""
 
 CASINGS = ("lower", "title", "upper", "mixed")
-LEXICON_SHARES = ("all", "some", "none")
 
 
 def surface_columns(corpus: Corpus, spans: Spans) -> Columns:
@@ -68,27 +64,3 @@ def _casing(texts: pa.Array) -> Columns:
         "casing": arrow.categories(np.where(has_case, casing, -1), CASINGS),
         "starts_capitalized": arrow.from_numpy(starts_upper, valid=has_case),
     }
-
-
-def lookup_form(text: str) -> str:
-    """What a word list is searched by: letter case, accents' encoding and spacing don't matter."""
-    return unicodedata.normalize("NFC", " ".join(text.casefold().split()))
-
-
-def in_lexicon(corpus: Corpus, spans: Spans, lexicon: Collection[str]) -> pa.Array:
-    positions, offsets = spans.bounds.positions()
-    words, word_of_token = arrow.distinct(arrow.take(corpus.tokens, positions))
-    is_alphabetic = Characters(words).all(is_letter_or_mark)
-    alphabetic = count_in_rows(is_alphabetic[word_of_token], offsets)
-    listed = count_in_rows((is_alphabetic & _is_listed(words, lexicon))[word_of_token], offsets)
-    share = np.select([alphabetic == 0, listed == alphabetic, listed > 0], [-1, 0, 1], 2)
-    return arrow.categories(share, LEXICON_SHARES)
-
-
-def in_gazetteer(texts: pa.Array, gazetteer: Collection[str]) -> pa.Array:
-    distinct, index = arrow.distinct(texts)
-    return arrow.from_numpy(_is_listed(distinct, gazetteer)[index])
-
-
-def _is_listed(strings: pa.Array, entries: Collection[str]) -> Bools:
-    return np.array([lookup_form(string) in entries for string in strings.to_pylist()], bool)

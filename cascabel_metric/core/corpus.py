@@ -40,6 +40,10 @@ class Corpus:
         positions, offsets = bounds.positions()
         return arrow.joined(arrow.take(self.tokens, positions), offsets, separator)
 
+    def rows(self) -> pa.Array:
+        """A list of words for each sentence."""
+        return arrow.in_rows(self.tokens, self.offsets)
+
     def sentences(self, examples: Ints) -> pa.Array:
         return self.texts(Intervals(self.offsets[examples], self.offsets[examples + 1]))
 

@@ -1,6 +1,7 @@
 """Which labels are the same: renaming, letter case, and one table for every side."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from cascabel_metric.core.errors import InputError, Remedy, shown
 from cascabel_metric.core.spans import Spans
@@ -51,3 +52,9 @@ def with_shared_labels(sides: Sequence[Spans], only: Collection[str] | None = No
         side.relabelled([index.get(label.casefold(), -1) for label in side.labels], labels)
         for side in sides
     ]
+
+
+def spelled_as(labels: Sequence[str], spans: Spans) -> Spans:
+    """The spans, with any label that is among `labels` in another case spelled as it is there."""
+    spelling = {label.casefold(): label for label in labels}
+    return replace(spans, labels=tuple(spelling.get(own.casefold(), own) for own in spans.labels))

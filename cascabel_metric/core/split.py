@@ -33,6 +33,9 @@ class Split:
         (spans,) = with_shared_labels([side.spans], options.labels)
         return cls(source, corpus, side, options.scheme or side.usage.infer_scheme(), spans)
 
+    def size(self) -> dict[str, int]:
+        return {"sentences": len(self.corpus), "tokens": self.axis.tokens, "spans": len(self.spans)}
+
     @property
     def masked(self) -> int:
         """The positions that were removed because their tag is -100."""

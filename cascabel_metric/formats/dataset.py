@@ -55,6 +55,18 @@ def with_class_names(annotation: Annotation, names: tuple[str, ...]) -> Annotati
     return replace(with_ids_named(annotation, names, {}, "the ClassLabel"), class_names=names)
 
 
+def in_format_of(original: "Dataset", derived: "Dataset") -> "Dataset":
+    """Gives a dataset the output format of the one that it was made from."""
+    format_ = original.format
+    kept = [name for name in format_["columns"] if name in derived.column_names]
+    return derived.with_format(
+        format_["type"],
+        None if set(format_["columns"]) == set(original.column_names) else kept,
+        format_["output_all_columns"],
+        **format_["format_kwargs"],
+    )
+
+
 def to_dataset(split: Split) -> "Dataset":
     from datasets import Dataset
 
@@ -66,7 +78,9 @@ def to_dataset(split: Split) -> "Dataset":
 
 def list_column(values: pa.Array, offsets: Ints) -> pa.Array:
     """Flat values in rows, with the 32-bit types that `datasets` itself would choose."""
-    if pa.types.is_large_string(values.type) or pa.types.is_dictionary(values.type):
+    if pa.types.is_large_list(values.type):
+        values = list_column(*arrow.flattened(values))
+    elif pa.types.is_large_string(values.type) or pa.types.is_dictionary(values.type):
         values = values.cast(pa.string())
     return pa.ListArray.from_arrays(arrow.from_numpy(offsets).cast(pa.int32()), values)
 

@@ -66,13 +66,27 @@ def read_dataset(
     dataset: "Dataset", name: str, tokens_column: str | None, tags_column: str
 ) -> Labelled:
     """From a Dataset's columns as they are stored, whatever its format or transform."""
-    annotation = read_annotation(_column(dataset, name, tags_column, "tags_column"), name)
-    if names := class_names(dataset.features[tags_column]):
+    require_column(dataset.column_names, name, tags_column, "tags_column")
+    words = None
+    if tokens_column is not None:
+        require_column(dataset.column_names, name, tokens_column, "tokens_column")
+        words = stored_column(dataset, tokens_column)
+    names = class_names(dataset.features[tags_column])
+    return read_word_columns(words, stored_column(dataset, tags_column), names, name)
+
+
+def read_word_columns(
+    words: pa.ChunkedArray | None,
+    tags: pa.ChunkedArray,
+    names: tuple[str, ...] | None,
+    name: str,
+) -> Labelled:
+    """From Arrow list columns. `names` are those of the tags' `ClassLabel`."""
+    annotation = read_annotation(tags, name)
+    if names:
         annotation = with_class_names(annotation, names)
-    if tokens_column is None:
-        return Labelled(annotation)
-    words = _column(dataset, name, tokens_column, "tokens_column")
-    return _checked(Labelled(annotation, read_corpus(words, f"{name}[{tokens_column!r}]")))
+    corpus = None if words is None else read_corpus(words, f"the words of {name}")
+    return _checked(Labelled(annotation, corpus))
 
 
 def read_corpus(rows: pa.Array | pa.ChunkedArray, name: str) -> Corpus:
@@ -82,15 +96,10 @@ def read_corpus(rows: pa.Array | pa.ChunkedArray, name: str) -> Corpus:
     return Corpus(tokens.cast(pa.large_string()), origin.offsets)
 
 
-def _column(dataset: "Dataset", name: str, column: str, option: str) -> pa.ChunkedArray:
-    require_column(dataset, name, column, option)
-    return stored_column(dataset, column)
-
-
-def require_column(dataset: "Dataset", name: str, column: str, option: str) -> None:
-    if column not in dataset.column_names:
+def require_column(present: list[str], name: str, column: str, option: str) -> None:
+    if column not in present:
         raise InputError(
-            f"{name} has no column {shown(column)}, only {listed(dataset.column_names, 12)}.",
+            f"{name} has no column {shown(column)}, only {listed(present, 12)}.",
             Remedy("To name the right one", option, "..."),
         )
 

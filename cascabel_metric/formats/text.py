@@ -1,5 +1,6 @@
 """Text files in, and output files out."""
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -39,13 +40,21 @@ def write_file(path: AnyPath, data: bytes) -> None:
     """Writes the whole file or leaves what was there."""
     if Path(path).is_char_device() or Path(path).is_fifo():
         Path(path).write_bytes(data)
-        return
-    target = Path(path).resolve()
-    draft = target.with_name(f".{uuid4().hex}.part")
+    else:
+        write_files({Path(path): data})
+
+
+def write_files(files: Mapping[Path, bytes]) -> None:
+    """Replaces no file until all are written."""
+    targets = [path.resolve() for path in files]
+    drafts = [target.with_name(f".{uuid4().hex}.part") for target in targets]
     try:
-        draft.write_bytes(data)
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
+        for draft, target, data in zip(drafts, targets, files.values(), strict=True):
+            draft.write_bytes(data)
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+        for draft, target in zip(drafts, targets, strict=True):
+            draft.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        for draft in drafts:
+            draft.unlink(missing_ok=True)

@@ -1,10 +1,11 @@
 """The parts that text reports are set in."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
+from io import StringIO
 
 from rich import box
-from rich.console import Group, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
@@ -73,3 +74,21 @@ def aligned(rows: Iterable[Sequence[str | Text]], right: int | None = None) -> T
 
 def section(title: str, *body: RenderableType) -> Group:
     return Group("", plain(title, "bold"), Padding(Group(*body), (0, 0, 0, 2), expand=False))
+
+
+def and_more(found: Sized, shown: int, indent: str = "") -> list[Text]:
+    """A line on what a list leaves out, if anything."""
+    return [plain(f"{indent}and {len(found) - shown:,} more", "dim")] * (len(found) > shown)
+
+
+def rendered(parts: Iterable[RenderableType], width: int = 100, colour: bool = False) -> str:
+    output = StringIO()
+    console = Console(
+        file=output,
+        width=width,
+        color_system="standard" if colour else None,
+        force_jupyter=False,
+        legacy_windows=False,
+    )
+    console.print(Group(*parts))
+    return "".join(line.rstrip() + "\n" for line in output.getvalue().splitlines())

@@ -1,31 +1,30 @@
 """The text report."""
 
 from collections.abc import Iterator
-from io import StringIO
 from typing import Any
 
-from rich.console import Console, Group, RenderableType
+from rich.console import RenderableType
 from rich.text import Text
 
 from cascabel_metric.core.errors import counted
-from cascabel_metric.report import wording
-from cascabel_metric.report.terminal import aligned, bar, inert, percent, plain, section, table
+from cascabel_metric.report import audit, dimensions, wording
+from cascabel_metric.report.terminal import (
+    aligned,
+    bar,
+    inert,
+    percent,
+    plain,
+    rendered,
+    section,
+    table,
+)
 
 _RATIOS = ("precision", "recall", "f1")
 _RATIO_HEADINGS = ("Precision>", "Recall>", "F1>")
 
 
 def as_text(report: dict[str, Any], width: int = 100, colour: bool = False) -> str:
-    output = StringIO()
-    console = Console(
-        file=output,
-        width=width,
-        color_system="standard" if colour else None,
-        force_jupyter=False,
-        legacy_windows=False,
-    )
-    console.print(Group(*_parts(report)))
-    return "".join(line.rstrip() + "\n" for line in output.getvalue().splitlines())
+    return rendered(_parts(report), width, colour)
 
 
 def _parts(report: dict[str, Any]) -> Iterator[RenderableType]:
@@ -37,8 +36,20 @@ def _parts(report: dict[str, Any]) -> Iterator[RenderableType]:
         if report["labels"]:
             yield _labels(report)
         yield _diagnostics(report["diagnostics"])
+        if by_dimension := report["scores_by_dimension"]["gold"]:
+            yield dimensions.scores(by_dimension, report["error_profile"]["gold"])
         if report["examples"]:
             yield _examples(report["examples"], report["settings"]["test"])
+    else:
+        yield from audit.counts(report["audit"])
+        if report["dimensions"]:
+            yield dimensions.distribution(report["dimensions"])
+    if report["prototypes"]:
+        yield dimensions.prototypes(report["prototypes"])
+    if report["inconsistent_labels"]:
+        yield dimensions.inconsistencies(report["inconsistent_labels"])
+    if "audit" in report:
+        yield audit.faults(report["audit"])
     if notes := list(wording.input_notes(report)):
         yield section("Input", *map(plain, notes))
 

@@ -37,3 +37,14 @@ def errors_of(result):
     return {
         k.removeprefix("errors_"): v for k, v in result.items() if k.startswith("errors_") and v
     }
+
+
+def as_dataset(sentences, names=None, **columns):
+    """From (words, tags), with a ClassLabel if `names` are given."""
+    import datasets
+
+    words, tags = zip(*sentences, strict=True)
+    dataset = datasets.Dataset.from_dict({"tokens": words, "ner_tags": tags, **columns})
+    if names:
+        return dataset.cast_column("ner_tags", datasets.List(datasets.ClassLabel(names=names)))
+    return dataset

@@ -1,0 +1,59 @@
+"""A testbed with at most one system on it, and the attributes of both sides' spans."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from cascabel_metric.analysis.buckets import Buckets
+from cascabel_metric.analysis.slices import bucketed_dimensions
+from cascabel_metric.analysis.system import System
+from cascabel_metric.analysis.testbed import Testbed
+from cascabel_metric.attributes.surface import Columns
+from cascabel_metric.core.corpus import Labelled
+from cascabel_metric.core.errors import InputError, listed, shown
+from cascabel_metric.core.matching import Match
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    testbed: Testbed
+    system: System | None
+
+    @classmethod
+    def of(cls, testbed: Testbed, prediction: Labelled | None) -> "Study":
+        system = System.of(prediction, testbed.test, testbed.options) if prediction else None
+        study = cls(testbed, system)
+        for label in testbed.options.labels or ():
+            study.label_index(label)
+        return study
+
+    @property
+    def scored(self) -> System:
+        if self.system is None:
+            raise InputError(
+                "There is no prediction to score. Pass one as the argument prediction."
+            )
+        return self.system
+
+    @property
+    def match(self) -> Match:
+        return self.scored.evaluation.match
+
+    @cached_property
+    def predicted_columns(self) -> Columns:
+        return self.testbed.describe(self.match.predicted)
+
+    @cached_property
+    def dimensions(self) -> dict[str, Buckets]:
+        sides = [self.testbed.columns, *([self.predicted_columns] if self.system else [])]
+        return bucketed_dimensions(sides, self.testbed.groups)
+
+    def label_index(self, label: str) -> int:
+        test = self.testbed.test
+        labels = (self.match.gold if self.system else test.spans).labels
+        folded = [known.casefold() for known in labels]
+        if label.casefold() not in folded:
+            known = test.side.spans.used_labels()
+            raise InputError(
+                f"No scored span is labelled {shown(label)}. The gold has {listed(known, 20)}."
+            )
+        return folded.index(label.casefold())

@@ -1,0 +1,117 @@
+"""All that an analysis knows before any prediction, and shares among systems."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from cascabel_metric.analysis.groups import read_groups
+from cascabel_metric.analysis.system import require_a_shared_label
+from cascabel_metric.attributes.config import CharLMConfig
+from cascabel_metric.attributes.custom import Function, dimensions_of
+from cascabel_metric.attributes.describer import Describer, Training
+from cascabel_metric.attributes.names import BUILT_IN
+from cascabel_metric.attributes.surface import Columns
+from cascabel_metric.attributes.word_lists import WordList
+from cascabel_metric.core import arrow
+from cascabel_metric.core.arrays import row_of
+from cascabel_metric.core.corpus import Labelled
+from cascabel_metric.core.errors import InputError, listed, shown
+from cascabel_metric.core.labels import spelled_as
+from cascabel_metric.core.options import Options
+from cascabel_metric.core.spans import Spans
+from cascabel_metric.core.split import Split
+
+if TYPE_CHECKING:
+    from cascabel_metric.attributes.profiler import Profiler
+
+
+@dataclass(frozen=True, eq=False)
+class Testbed:
+    options: Options
+    test: Split
+    training: Split | None
+    groups: dict[str, pa.Array]
+    """A value for each test sentence."""
+    untrained: Describer
+    shape: CharLMConfig | None
+    """How to train the character models on first use, if they are wanted."""
+    cache: bool
+
+    @classmethod
+    def of(
+        cls,
+        test: Labelled,
+        training: Labelled | None,
+        *,
+        lexicon: Any = None,
+        gazetteer: Any = None,
+        shape: bool = True,
+        charlm_config: CharLMConfig | None = None,
+        cache: bool = False,
+        dimensions: Mapping[str, Function] | None = None,
+        group_by: Any = None,
+        profiler: "Profiler | None" = None,
+        **options: Any,
+    ) -> "Testbed":
+        settings = Options.parse(options)
+        gold = Split.of(test, settings)
+        trained = Split.of(training, settings) if training else None
+        if trained:
+            require_a_shared_label(gold, trained.side.spans, trained.source.name)
+        describer = Describer(
+            Training(trained.corpus, spelled_as(gold.spans.labels, trained.spans))
+            if trained
+            else None,
+            WordList.read(lexicon, "lexicon"),
+            WordList.read(gazetteer, "gazetteer"),
+            dimensions_of(dimensions, gold.corpus, gold.spans),
+        )
+        config = (charlm_config or CharLMConfig()) if shape and trained else None
+        if profiler:
+            describer, config = _from_profiler(profiler.describer, describer, gold, shape), None
+        groups = read_groups(group_by, len(gold.corpus), test.name)
+        _refuse_taken_names(list(groups), [dimension.name for dimension in describer.dimensions])
+        return cls(settings, gold, trained, groups, describer, config, cache)
+
+    @cached_property
+    def describer(self) -> Describer:
+        return self.untrained.with_shape(self.shape, self.cache) if self.shape else self.untrained
+
+    def describe(self, spans: Spans) -> Columns:
+        """The attributes of any spans over the test set's words, and their sentences' groups."""
+        corpus = self.test.corpus
+        example = row_of(spans.start, corpus.offsets)
+        groups = {name: arrow.take(values, example) for name, values in self.groups.items()}
+        return self.describer.span_columns(corpus, spans) | groups
+
+    @cached_property
+    def columns(self) -> Columns:
+        return self.describe(self.test.spans)
+
+
+def _from_profiler(fitted: Describer, given: Describer, gold: Split, shape: bool) -> Describer:
+    """What a profiler has learned, with any lists and dimensions that were given besides."""
+    assert fitted.training is not None
+    require_a_shared_label(gold, fitted.training.spans, "The profiler")
+    dimensions = {each.name: each for each in fitted.dimensions + given.dimensions}
+    return replace(
+        fitted,
+        lexicon=given.lexicon or fitted.lexicon,
+        gazetteer=given.gazetteer or fitted.gazetteer,
+        dimensions=tuple(dimensions.values()),
+        shape=fitted.shape if shape else None,
+    )
+
+
+def _refuse_taken_names(groups: list[str], dimensions: list[str]) -> None:
+    taken = {*BUILT_IN, "example", "outcome"}
+    for name in dimensions + groups:
+        if name in taken:
+            raise InputError(
+                f"{shown(name)} is already a column of the span table. Give each of "
+                f"{listed(dimensions + groups)} a name of its own."
+            )
+        taken.add(name)

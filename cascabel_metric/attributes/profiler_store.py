@@ -1,0 +1,165 @@
+"""A profiler as files, in a folder or on the Hub. No file holds code."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from cascabel_metric._version import __version__
+from cascabel_metric.attributes.custom import Function, dimensions_of
+from cascabel_metric.attributes.describer import Describer, Training
+from cascabel_metric.attributes.reading import Reading
+from cascabel_metric.attributes.word_lists import WordList
+from cascabel_metric.core import arrow
+from cascabel_metric.core.corpus import Corpus
+from cascabel_metric.core.errors import InputError, Remedy, listed, shown
+from cascabel_metric.core.options import Options
+from cascabel_metric.core.spans import Spans
+from cascabel_metric.formats.text import AnyPath, write_files
+
+FORMAT_VERSION = 1
+MANIFEST = "profiler.json"
+_WORDS, _SPANS, _SHAPE = "training-words.arrow", "training-spans.arrow", "shape.safetensors"
+_LISTS = {"lexicon": "lexicon.arrow", "gazetteer": "gazetteer.arrow"}
+_FILES = [MANIFEST, _WORDS, _SPANS, _SHAPE, *_LISTS.values()]
+
+
+def save(describer: Describer, reading: Reading, folder: AnyPath) -> None:
+    files = _as_files(describer, reading)
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    write_files({Path(folder, name): data for name, data in files.items()})
+    for left_over in set(_FILES) - files.keys():
+        Path(folder, left_over).unlink(missing_ok=True)
+
+
+def _as_files(describer: Describer, reading: Reading) -> dict[str, bytes]:
+    assert describer.training is not None
+    corpus, spans = describer.training
+    files = {
+        _WORDS: _to_ipc(tokens=corpus.rows()),
+        _SPANS: _to_ipc(start=spans.start, end=spans.end, label=spans.label),
+    }
+    for part, name in _LISTS.items():
+        if word_list := getattr(describer, part):
+            files[name] = _to_ipc(entry=word_list.entries)
+    if describer.shape:
+        from cascabel_metric.attributes.shape_store import shape_to_bytes
+
+        files[_SHAPE] = shape_to_bytes(describer.shape)
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "saved_by": __version__,
+        **asdict(reading),
+        "labels": spans.labels,
+        "dimensions": {dimension.name: dimension.kind for dimension in describer.dimensions},
+        "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
+    }
+    return files | {MANIFEST: (json.dumps(manifest, indent=2) + "\n").encode()}
+
+
+def _to_ipc(**columns: Any) -> bytes:
+    table, sink = pa.table(columns), pa.BufferOutputStream()
+    with pa.ipc.new_file(sink, table.schema) as writer:
+        writer.write_table(table)
+    return bytes(sink.getvalue())
+
+
+def _from_ipc(data: bytes) -> list[pa.Array]:
+    table = pa.ipc.open_file(data).read_all()
+    table.validate(full=True)
+    return [column.combine_chunks() for column in table.columns]
+
+
+def load(
+    folder: Path, functions: Mapping[str, Function] | None, device: str | None
+) -> tuple[Describer, Reading]:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if (version := manifest["format_version"]) != FORMAT_VERSION:
+            raise InputError(
+                f"{folder / MANIFEST} has format version {shown(version)}, but this release reads "
+                f"{FORMAT_VERSION}. Upgrade cascabel-metric."
+            )
+        describer = _describer(_checked_files(folder, manifest["sha256"]), manifest, device)
+        options = Options.parse(manifest["options"])
+        columns = manifest["tokens_column"], manifest["tags_column"]
+        reading, kinds = Reading(*columns, options, tuple(manifest["tags"])), manifest["dimensions"]
+    except InputError:
+        raise
+    except (OSError, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{folder} holds no whole profiler: {error}. Save it again.") from error
+    if kinds and functions is None:
+        raise InputError(
+            f"This profiler had the dimensions {listed(kinds)}, whose code is not saved. Pass "
+            "their functions as dimensions.",
+            Remedy("To go without them", "dimensions", {}),
+        )
+    assert describer.training is not None
+    fitted = dimensions_of(functions, *describer.training)
+    dimensions = [replace(d, kind=kinds.get(d.name, d.kind)) for d in fitted]
+    return replace(describer, dimensions=tuple(dimensions)), reading
+
+
+def _checked_files(folder: Path, checksums: Mapping[str, str]) -> dict[str, bytes]:
+    files = {name: (folder / name).read_bytes() for name in _FILES if name in checksums}
+    for name, data in files.items():
+        if hashlib.sha256(data).hexdigest() != checksums[name]:
+            raise InputError(f"{folder / name} is not the file that was saved. Copy it again.")
+    return files
+
+
+def _describer(files: Mapping[str, bytes], manifest: Any, device: str | None) -> Describer:
+    labels = tuple(manifest["labels"])
+    parts: dict[str, Any] = {
+        part: WordList(*_from_ipc(files[name])) for part, name in _LISTS.items() if name in files
+    }
+    start, end, label = map(np.asarray, _from_ipc(files[_SPANS]))
+    corpus = Corpus(*arrow.flattened(*_from_ipc(files[_WORDS])))
+    if _SHAPE in files:
+        from cascabel_metric.attributes.shape_store import shape_from_bytes
+
+        parts["shape"] = shape_from_bytes(files[_SHAPE], labels, device)
+    return Describer(Training(corpus, Spans(start, end, label, labels)), **parts)
+
+
+def locate(name_or_folder: AnyPath, revision: str | None, token: str | bool | None) -> Path:
+    """A folder as it is, or the download of a Hub repository."""
+    if Path(name_or_folder).exists() or not isinstance(name_or_folder, str):
+        return Path(name_or_folder)
+    from huggingface_hub import snapshot_download
+
+    try:
+        return Path(
+            snapshot_download(name_or_folder, revision=revision, token=token, allow_patterns=_FILES)
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"{shown(name_or_folder)} is no folder, and no repository that can be read. Check the "
+            "name and, for a private one, your token."
+        ) from error
+
+
+def push(
+    describer: Describer, reading: Reading, repo_id: str, private: bool, token: str | bool | None
+) -> str:
+    from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
+
+    api, files = HfApi(token=token), _as_files(describer, reading)
+    repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+    # For a repository that exists, create_repo ignores `private`.
+    if private and not api.repo_info(repo_id).private:
+        raise InputError(
+            f"{repo_id} is public, and a profiler holds the training text.",
+            Remedy("To publish it", "private", False),
+        )
+    left_over = sorted((set(_FILES) - files.keys()) & set(api.list_repo_files(repo_id)))
+    operations: list[CommitOperationAdd | CommitOperationDelete] = [
+        *(CommitOperationAdd(name, data) for name, data in files.items()),
+        *map(CommitOperationDelete, left_over),
+    ]
+    return api.create_commit(repo_id, operations, commit_message="Save the profiler").commit_url

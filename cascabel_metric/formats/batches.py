@@ -1,0 +1,57 @@
+"""The batches of `Dataset.map`, in whichever format the dataset has."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pyarrow as pa
+
+from cascabel_metric.core.corpus import Labelled
+from cascabel_metric.core.errors import InputError, Remedy
+from cascabel_metric.formats.dataset import class_names
+from cascabel_metric.formats.sentences import read_sentences, read_word_columns, require_column
+
+
+def read_batch(batch: Any, name: str, tokens_column: str, tags_column: str) -> Labelled:
+    # The default batch is a lazy view of an Arrow table, which still knows its `ClassLabel`.
+    table = getattr(batch, "pa_table", batch)
+    present = table.column_names if isinstance(table, pa.Table) else list(batch)
+    require_column(present, name, tokens_column, "tokens_column")
+    require_column(present, name, tags_column, "tags_column")
+    if type(batch).__name__ == "LazyRow" or _is_one_sentence(table, tokens_column):
+        raise InputError(
+            "This is one example, not a batch.", Remedy("To map batches", "batched", True)
+        )
+    if not isinstance(table, pa.Table):
+        return read_sentences(zip(batch[tokens_column], batch[tags_column], strict=True), name)
+    from datasets import Features
+
+    names = class_names(Features.from_arrow_schema(table.schema)[tags_column])
+    return read_word_columns(table[tokens_column], table[tags_column], names, name)
+
+
+def _is_one_sentence(batch: Any, tokens_column: str) -> bool:
+    return isinstance(batch, Mapping) and any(
+        isinstance(word, str) for word in batch[tokens_column]
+    )
+
+
+class _TypedRows(list[Any]):
+    """A list, as `map` demands, that keeps its Arrow type even where every row is empty."""
+
+    def __init__(self, rows: pa.Array) -> None:
+        super().__init__(rows.to_pylist())
+        self._rows = rows
+
+    def __arrow_array__(self, type: Any = None) -> pa.Array:
+        return self._rows if type is None else self._rows.cast(type)
+
+
+def with_columns(batch: Any, columns: Mapping[str, pa.Array]) -> Any:
+    """What a function returns to `map` so as to add columns to this batch."""
+    if isinstance(batch, Mapping):
+        return {name: _TypedRows(rows) for name, rows in columns.items()}
+    table = batch if isinstance(batch, pa.Table) else pa.table(batch)
+    table = table.drop_columns([name for name in columns if name in table.column_names])
+    for name, rows in columns.items():
+        table = table.append_column(name, rows)
+    return table

@@ -1,0 +1,62 @@
+"""One labelled split, from whatever holds it."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import Any
+
+import pyarrow as pa
+
+from cascabel_metric.core.corpus import Labelled
+from cascabel_metric.core.errors import InputError, listed
+from cascabel_metric.formats.columns import read_columns
+from cascabel_metric.formats.dataset import class_names, is_instance
+from cascabel_metric.formats.sentences import (
+    read_dataset,
+    read_sentences,
+    read_word_columns,
+    require_column,
+)
+
+_STREAMED_ROWS = 10_000
+
+
+def read_split(split: Any, name: str, tokens_column: str, tags_column: str) -> Labelled:
+    """From a `Dataset`, a stream, a column file or a list of `(tokens, tags)`."""
+    if is_instance(split, "Dataset"):
+        return read_dataset(split, name, tokens_column, tags_column)
+    if is_instance(split, "IterableDataset"):
+        return _read_stream(split, name, tokens_column, tags_column)
+    if isinstance(split, str | PathLike):
+        return read_columns(split).as_gold()
+    return read_sentences(split, name)
+
+
+def _read_stream(stream: Any, name: str, tokens_column: str, tags_column: str) -> Labelled:
+    tables = []
+    for table in stream.with_format("arrow").iter(_STREAMED_ROWS):
+        require_column(table.column_names, name, tokens_column, "tokens_column")
+        require_column(table.column_names, name, tags_column, "tags_column")
+        tables.append(table.select([tokens_column, tags_column]))
+    if not tables:
+        return read_sentences([], name)
+    words, tags = pa.concat_tables(tables, promote_options="permissive").columns
+    return read_word_columns(
+        words, tags, class_names((stream.features or {}).get(tags_column)), name
+    )
+
+
+def training_name(names: Iterable[str]) -> str | None:
+    """Which of a `DatasetDict`'s splits is for training: 'train', or the one that starts so."""
+    found = [name for name in map(str, names) if name.casefold().startswith("train")]
+    if len(found) > 1 and "train" not in found:
+        raise InputError(f"Each of {listed(found)} could be the training split. Pass the one.")
+    return min(found, key=len, default=None)
+
+
+def training_split(training: Any) -> Any:
+    """A `DatasetDict`'s training split. Anything else is taken to be one."""
+    if not isinstance(training, Mapping):
+        return training
+    if (name := training_name(training)) is None:
+        raise InputError(f"There is no training split, only {listed(training)}. Pass the one.")
+    return training[name]
