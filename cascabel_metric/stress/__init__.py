@@ -1,0 +1,1 @@
+"""Perturbed splits, and running a model on them."""
