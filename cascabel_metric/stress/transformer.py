@@ -1,0 +1,165 @@
+"""Runs a token classifier: words become windows of subwords, and windows become batches."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from cascabel_metric.core.annotations import Origin, Tags
+from cascabel_metric.core.arrays import Floats, Ints, rank_in_run, row_of
+from cascabel_metric.core.corpus import Corpus
+from cascabel_metric.core.errors import InputError, Remedy, shown
+from cascabel_metric.stress.subwords import Inputs, Subwords, Template, windows
+from cascabel_metric.stress.tagged import DistinctRows, Tagged, with_gaps_filled
+from cascabel_metric.stress.taggers import progress_bar
+
+_DTYPES = {name: getattr(torch, name) for name in ("float32", "bfloat16", "float16", "float64")}
+_SUBWORDS_A_BATCH_ON_CPU = 1024
+_SUBWORDS_A_BATCH_ON_GPU = 16_384
+
+
+@dataclass(frozen=True, eq=False)
+class Transformer:
+    name: str
+    model: Any
+    tokenizer: Any
+    template: Template
+    is_borrowed: bool
+    """Whether the model is the user's own object, which must stay as it is."""
+
+    def placed(self, device: Any, dtype: Any) -> "Transformer":
+        """On a device and in a precision. By default, a model on the CPU moves to any GPU."""
+        model = self.model
+        device, dtype = _device(device, model), _dtype(dtype, model)
+        if (device, dtype) == (model.device, model.dtype):
+            return self
+        moved = (deepcopy(model) if self.is_borrowed else model).to(device, dtype)
+        return replace(self, model=moved, is_borrowed=False)
+
+    def limited_to(self, max_length: int | None) -> "Transformer":
+        if max_length is not None and max_length > self.template.max_length:
+            raise InputError(
+                f"max_length is {max_length:,}, but {self.name} takes at most "
+                f"{self.template.max_length:,} subwords. Leave it out: longer sentences are read "
+                "in windows."
+            )
+        return replace(self, template=self.template.limited_to(max_length))
+
+    def tag(self, corpus: Corpus, batch_size: int | None, progress: bool) -> Tagged:
+        """Gives each word the likeliest tag of its first subword."""
+        room = self.template.room
+        subwords = Subwords.of(corpus, self.tokenizer).at_most(room)
+        self._require_known(subwords.ids)
+        read = windows(subwords.offsets, corpus.offsets, room, overlap=room // 4)
+        inputs = self.template.around(subwords, read)
+        best, best_probability = self._classify(inputs, batch_size, progress)
+
+        is_seen = subwords.counts > 0
+        seen = np.flatnonzero(is_seen)
+        # Two windows divide what they share in the middle, so each word has context on both sides.
+        window = row_of(seen, np.append(0, (read.end[:-1] + read.start[1:]) // 2))
+        position = subwords.offsets[seen] + inputs.shift[window]
+        codes, probability = np.zeros(len(is_seen), np.int16), np.full(len(is_seen), np.nan)
+        codes[seen], probability[seen] = best[position], best_probability[position]
+        tags = Tags(codes, self._tag_names, corpus.offsets, Origin(self.name, corpus.offsets))
+        return Tagged(with_gaps_filled(tags, is_seen), probability)
+
+    @property
+    def _tag_names(self) -> tuple[str, ...]:
+        id2label = self.model.config.id2label
+        return tuple(str(id2label[id_]).strip() for id_ in sorted(id2label, key=int))
+
+    def _require_known(self, ids: Ints) -> None:
+        known = getattr(self.model.config, "vocab_size", None)
+        if known and ids.max(initial=0) >= known:
+            raise InputError(
+                f"The tokenizer gives the id {ids.max():,}, but {self.name} has only {known:,} "
+                "subwords. Pass the tokenizer that it was trained with."
+            )
+
+    def _classify(
+        self, inputs: Inputs, batch_size: int | None, progress: bool
+    ) -> tuple[Ints, Floats]:
+        """The best tag at every position, and its probability. Equal inputs are run once."""
+        distinct = DistinctRows.of(inputs.columns["input_ids"], inputs.offsets)
+        size = len(distinct.positions)
+        best, probability = np.zeros(size, np.int16), np.zeros(size, np.float32)
+        on_cpu = self.model.device.type == "cpu"
+        budget = _SUBWORDS_A_BATCH_ON_CPU if on_cpu else _SUBWORDS_A_BATCH_ON_GPU
+        with _evaluating(self.model), progress_bar(self.name, size, " subwords", progress) as bar:
+            for batch in _batches(distinct.offsets, batch_size, budget):
+                positions = distinct.positions[batch]
+                logits = self._logits({k: v[positions] for k, v in inputs.columns.items()})
+                best[batch] = logits.argmax(-1).numpy(force=True)
+                probability[batch] = logits.float().softmax(-1).amax(-1).numpy(force=True)
+                bar.update(batch.size)
+        return best[distinct.of_position], probability[distinct.of_position]
+
+    def _logits(self, batch: dict[str, Ints]) -> torch.Tensor:
+        tensors = {
+            k: torch.from_numpy(v).to(self.model.device, torch.long) for k, v in batch.items()
+        }
+        logits: Any = getattr(self.model(**tensors, return_dict=True), "logits", None)
+        if getattr(logits, "shape", None) != (*batch["input_ids"].shape, len(self._tag_names)):
+            raise InputError(
+                f"{self.name} is a {type(self.model).__name__}, which does not give a tag for each "
+                "token. Load it with AutoModelForTokenClassification."
+            )
+        return torch.as_tensor(logits)
+
+
+def _batches(offsets: Ints, batch_size: int | None, budget: int) -> Iterator[Ints]:
+    """Matrices of positions. The rows of each are equally long, so that nothing is padded.
+
+    The longest come first, so that a lack of memory shows at once.
+
+    >>> [batch.tolist() for batch in _batches(np.array([0, 2, 5, 7]), None, budget=8)]
+    [[[2, 3, 4]], [[0, 1], [5, 6]]]
+    """
+    lengths = np.diff(offsets)
+    order = (-lengths).argsort(kind="stable")[: np.count_nonzero(lengths)]
+    most = batch_size or np.maximum(budget // lengths[order], 1)
+    opens_batch = rank_in_run(lengths[order]) % most == 0
+    for rows in np.split(order, np.flatnonzero(opens_batch))[1:]:
+        yield offsets[rows, None] + np.arange(lengths[rows[0]])
+
+
+@contextmanager
+def _evaluating(model: Any) -> Iterator[None]:
+    """Turns dropout off, and then puts each module back in the mode that it was in."""
+    modes = {module: module.training for module in model.modules()}
+    model.eval()
+    try:
+        # Not inference_mode: a tensor that the model caches there would break later training.
+        with torch.no_grad():
+            yield
+    finally:
+        for module, mode in modes.items():
+            module.training = mode
+
+
+def _device(device: Any, model: Any) -> torch.device:
+    if device is None:
+        is_placed = model.device.type != "cpu" or getattr(model, "hf_device_map", None)
+        gpu = None if is_placed else torch.accelerator.current_accelerator(check_available=True)
+        device = gpu or model.device
+    try:
+        return torch.empty(0, device=device).device  # 'cuda' becomes 'cuda:0'
+    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
+        raise InputError(
+            f"The device {shown(device)} cannot be used: {str(error).splitlines()[0].rstrip('.')}.",
+            Remedy("To run without it", "device", "cpu"),
+        ) from None
+
+
+def _dtype(dtype: Any, model: Any) -> Any:
+    if dtype is None:
+        return model.dtype
+    name = str(dtype).removeprefix("torch.")
+    if name not in _DTYPES:
+        raise InputError(f"dtype is {shown(dtype)}, but must be one of {', '.join(_DTYPES)}.")
+    return _DTYPES[name]
