@@ -26,13 +26,13 @@ def load_transformer(
         name = getattr(model, "name_or_path", "") or type(model).__name__
     else:
         name = os.fspath(model)
-        with _loading(name, progress):
+        with _loading(name), _quietly(progress):
             model = _load_model(name, revision, trust_remote_code)
     if tokenizer is None and is_borrowed:
         raise InputError(f"{name} came without its tokenizer. Pass both: (model, tokenizer).")
     if tokenizer is None or _is_name(tokenizer):
         source = name if tokenizer is None else os.fspath(tokenizer)
-        with _loading(source, progress):
+        with _loading(source):
             tokenizer = AutoTokenizer.from_pretrained(
                 source,
                 revision=revision if source == name else None,
@@ -71,10 +71,8 @@ def _load_model(name: str, revision: str | None, trust_remote_code: bool) -> Any
 
 
 @contextmanager
-def _loading(name: str, progress: bool) -> Iterator[None]:
-    hides_bars = not progress and logging.is_progress_bar_enabled()
-    if hides_bars:
-        logging.disable_progress_bar()
+def _loading(name: str) -> Iterator[None]:
+    """Turns whatever goes wrong into an InputError."""
     try:
         yield
     except InputError:
@@ -90,9 +88,22 @@ def _loading(name: str, progress: bool) -> Iterator[None]:
             f"{shown(name)} cannot be loaded: {reason}. Give the name of a token classifier on "
             "the Hub, or a folder written by save_pretrained."
         ) from error
+
+
+@contextmanager
+def _quietly(progress: bool) -> Iterator[None]:
+    """Without transformers' table of unused weights: those that matter are checked here."""
+    settings: Any = logging
+    verbosity, had_bars = settings.get_verbosity(), settings.is_progress_bar_enabled()
+    settings.set_verbosity_error()
+    if had_bars and not progress:
+        settings.disable_progress_bar()
+    try:
+        yield
     finally:
-        if hides_bars:
-            logging.enable_progress_bar()
+        settings.set_verbosity(verbosity)
+        if had_bars and not progress:
+            settings.enable_progress_bar()
 
 
 def _positions(model: Any) -> int | None:

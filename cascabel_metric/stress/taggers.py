@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
-from tqdm.auto import tqdm
 
 from cascabel_metric.core import arrow
 from cascabel_metric.core.annotations import IGNORED, Origin, Tags
@@ -15,6 +14,7 @@ from cascabel_metric.core.arrays import Ints, first_true
 from cascabel_metric.core.corpus import Corpus
 from cascabel_metric.core.errors import InputError, counted, shown
 from cascabel_metric.formats.memory import as_rows, read_annotation, row_offsets
+from cascabel_metric.stress.progress import progress_bar
 from cascabel_metric.stress.tagged import DistinctRows, Tagged
 
 TagFunction: TypeAlias = Callable[[list[list[str]]], Any]
@@ -90,11 +90,6 @@ def load_tagger(
 def _is_instance(value: Any, module: str, class_name: str) -> bool:
     """Without importing the module: if it is not loaded, the value cannot be from it."""
     return isinstance(value, getattr(sys.modules.get(module), class_name, ()))
-
-
-def progress_bar(name: str, total: int, unit: str, is_wanted: bool) -> Any:
-    """On standard error, and only once the work has taken a second."""
-    return tqdm(desc=name, total=total, unit=unit, delay=1, leave=False, disable=not is_wanted)
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,12 @@ from cascabel_metric.core.annotations import Origin, Tags
 from cascabel_metric.core.arrays import Floats, Ints, rank_in_run, row_of
 from cascabel_metric.core.corpus import Corpus
 from cascabel_metric.core.errors import InputError, Remedy, shown
+from cascabel_metric.stress.progress import progress_bar
 from cascabel_metric.stress.subwords import Inputs, Subwords, Template, windows
 from cascabel_metric.stress.tagged import DistinctRows, Tagged, with_gaps_filled
-from cascabel_metric.stress.taggers import progress_bar
 
 _DTYPES = {name: getattr(torch, name) for name in ("float32", "bfloat16", "float16", "float64")}
-_SUBWORDS_A_BATCH_ON_CPU = 1024
+_SUBWORDS_A_BATCH_ON_CPU = 2048
 _SUBWORDS_A_BATCH_ON_GPU = 16_384
 
 
