@@ -113,6 +113,30 @@ class Cascabel:
         sources = from_datasets(test, training, prediction, tokens_column, tags_column)
         return cls(sources, group_by=groups_in(test, group_by, "test"), **options)
 
+    @classmethod
+    def from_predictions(
+        cls,
+        output: Any,
+        test: Any,
+        tokenizer: Any = None,
+        *,
+        training: Any = None,
+        tokens_column: str = "tokens",
+        tags_column: str = "ner_tags",
+        **options: Any,
+    ) -> Self:
+        """From the output of `Trainer.predict`, and the raw dataset that was tokenized for it.
+
+        Where the labels are not one a word, give the tokenizer, or in its place the tokenized
+        `Dataset` with a column `word_ids`. Gold that was truncated away counts as missed.
+        """
+        from cascabel_metric.analysis.trainer_output import from_trainer_output
+
+        sources = from_trainer_output(
+            output, test, tokenizer, training, tokens_column, tags_column, options
+        )
+        return cls(sources, **options)
+
     @cached_property
     def test(self) -> "Dataset":
         """The test set, with the columns `tokens` and `ner_tags`."""
