@@ -15,7 +15,7 @@ from cascabel_metric.attributes.characters import (
 from cascabel_metric.core import arrow
 from cascabel_metric.core.arrays import count_before, count_in_rows, row_of
 from cascabel_metric.core.corpus import Corpus
-from cascabel_metric.core.intervals import has_company
+from cascabel_metric.core.intervals import Intervals, has_company
 from cascabel_metric.core.spans import Axis, Spans
 
 Columns: TypeAlias = dict[str, pa.Array]
@@ -26,12 +26,9 @@ CASINGS = ("lower", "title", "upper", "mixed")
 
 def surface_columns(corpus: Corpus, spans: Spans) -> Columns:
     example = row_of(spans.start, corpus.offsets)
-    first, last = corpus.offsets[example], corpus.offsets[example + 1]
+    first = corpus.offsets[example]
     words, word_of_token = corpus.vocabulary
-    characters = Characters(words)
-    is_word = ~characters.all(is_punctuation)[word_of_token]
-    is_mark = np.append(characters.all(is_quotation_mark)[word_of_token], False)
-    has_neighbours = (first < spans.start) & (spans.end < last)
+    is_word = ~Characters(words).all(is_punctuation)[word_of_token]
     texts = corpus.texts(spans.bounds)
     return {
         "start": arrow.from_numpy(spans.start - first),
@@ -43,10 +40,20 @@ def surface_columns(corpus: Corpus, spans: Spans) -> Columns:
             count_before(is_word, spans.start) == count_before(is_word, first)
         ),
         **_casing(texts),
-        "quoted": arrow.from_numpy(has_neighbours & is_mark[spans.start - 1] & is_mark[spans.end]),
+        "quoted": arrow.from_numpy(is_quoted(corpus, spans.bounds)),
         "adjacent": arrow.from_numpy(Axis(corpus.offsets).is_adjacent(spans)),
         "nested": arrow.from_numpy(has_company(spans.bounds)),
     }
+
+
+def is_quoted(corpus: Corpus, bounds: Intervals) -> Bools:
+    """Whether a quotation mark stands directly on each side, within the sentence."""
+    example = row_of(bounds.start, corpus.offsets)
+    quoted = (corpus.offsets[example] < bounds.start) & (bounds.end < corpus.offsets[example + 1])
+    for neighbour in (bounds.start - 1, bounds.end):
+        words, word_of_token = arrow.distinct(arrow.take(corpus.tokens, neighbour[quoted]))
+        quoted[quoted.nonzero()] = Characters(words).all(is_quotation_mark)[word_of_token]
+    return quoted
 
 
 def _casing(texts: pa.Array) -> Columns:
