@@ -102,3 +102,11 @@ def flattened(rows: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Ints]:
         rows = rows.chunk(0) if rows.num_chunks == 1 else rows.combine_chunks()
     lengths = pc.list_value_length(rows)
     return rows.flatten(), offsets_of(to_numpy(lengths))
+
+
+def from_code_points(characters: Ints, offsets: Ints) -> pa.Array:
+    """The inverse of `code_points`."""
+    data = characters.astype("<i4").tobytes().decode("utf-32-le").encode()
+    utf8_lengths = 1 + np.digitize(characters, [0x80, 0x800, 0x10000])
+    buffers = [None, _buffer(offsets_of(utf8_lengths)[offsets]), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)

@@ -1,0 +1,124 @@
+"""The perturbations of a `Dataset` or a `DatasetDict`.
+
+Each returns a new one with the same spans, and takes the keywords `tokens_column` and
+`tags_column`, and `label_names`, `label_map` and `scheme` as `score` does.
+"""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from cascabel_metric.formats.dataset import is_instance
+from cascabel_metric.stress import mentions, spelling, surroundings
+from cascabel_metric.stress.adapter import Draft, to_datasets
+from cascabel_metric.stress.gold import Reading
+from cascabel_metric.stress.suite import ORIGINAL, Suite, recipes_of
+from cascabel_metric.stress.variant import Perturbation, Variant
+
+if TYPE_CHECKING:
+    from datasets import Dataset, DatasetDict
+
+Data = TypeVar("Data", bound="Dataset | DatasetDict")
+
+
+def recase(dataset: Data, case: str, scope: str = "all", **reading: Any) -> Data:
+    """Writes words in "lower", "upper" or "title" case: "all", the "entities" or the "context"."""
+    return _apply(partial(spelling.recase, case=case, scope=scope), dataset, reading)
+
+
+def strip_accents(dataset: Data, scope: str = "all", **reading: Any) -> Data:
+    """Takes the accents off Latin, Greek and Cyrillic letters."""
+    return _apply(partial(spelling.strip_accents, scope=scope), dataset, reading)
+
+
+def add_typos(
+    dataset: Data,
+    rate: float = spelling.TYPO_RATE,
+    scope: str = "entities",
+    seed: int = 0,
+    **reading: Any,
+) -> Data:
+    """Drops, doubles or transposes one letter, never the first, in a share `rate` of the words."""
+    return _apply(partial(spelling.add_typos, rate=rate, scope=scope, seed=seed), dataset, reading)
+
+
+def add_quotes(
+    dataset: Data, marks: str | tuple[str, str] = surroundings.MARKS, **reading: Any
+) -> Data:
+    """Puts an opening and a closing mark, as in "«»", around each span that is not yet quoted."""
+    return _apply(partial(surroundings.add_quotes, marks=marks), dataset, reading)
+
+
+def strip_quotes(dataset: Data, **reading: Any) -> Data:
+    """Removes the quotation marks around spans, and no others."""
+    return _apply(surroundings.strip_quotes, dataset, reading)
+
+
+def drop_context(dataset: Data, **reading: Any) -> Data:
+    """Gives each span a row of its own, without the words around it."""
+    return _apply(surroundings.drop_context, dataset, reading)
+
+
+def swap_entities(
+    dataset: Data,
+    pool: "Dataset | Mapping[str, Any] | None" = None,
+    unseen_in: "Dataset | None" = None,
+    seed: int = 0,
+    **reading: Any,
+) -> Data:
+    """Replaces each span's words by another mention of its label.
+
+    Mentions come from `pool`: a Dataset, a dict such as `{"PER": ["Ada Lovelace"]}`, or by default
+    the split itself. With `unseen_in`, a training split, only those that it lacks are drawn.
+    """
+
+    def read(other: Any, name: str) -> Variant | None:
+        return None if other is None else Reading.parse(reading).read(other, name).original
+
+    is_dict = isinstance(pool, Mapping) and not is_instance(pool, "DatasetDict")
+    swap = partial(
+        mentions.swap_entities,
+        pool=mentions.pool_of(pool) if pool is not None and is_dict else read(pool, "pool"),
+        unseen_in=read(unseen_in, "unseen_in"),
+        seed=seed,
+    )
+    return _apply(swap, dataset, reading)
+
+
+def perturb(
+    dataset: "Dataset | DatasetDict",
+    perturbations: Any = None,
+    *,
+    training: "Dataset | None" = None,
+    seed: int = 0,
+    **reading: Any,
+) -> "DatasetDict":
+    """The split `original`, and one split for each perturbation.
+
+    `perturbations` lists names ("lower"), compositions ("lower.add_quotes"), functions from a
+    Dataset to a Dataset, and dicts that name any of these. By default it is `PERTURBATIONS`.
+    `swap_entities` draws from `training`, if it is given. A `DatasetDict` stands for its splits
+    `test` and `train`.
+    """
+    from datasets import DatasetDict
+
+    recipes = recipes_of(perturbations)
+    gold, trained = Reading.parse(reading).read_test_and_training(dataset, training)
+    suite = Suite(trained, seed)
+    drafts = {name: suite.draft(name, recipe, gold) for name, recipe in recipes.items()}
+    return DatasetDict(
+        to_datasets({ORIGINAL: Draft(gold, gold.original)} | drafts, one_scheme=False)
+    )
+
+
+def _apply(perturbation: Perturbation, dataset: Data, options: Mapping[str, Any]) -> Data:
+    from datasets import DatasetDict
+
+    reading, is_dict = Reading.parse(options), isinstance(dataset, DatasetDict)
+    splits: Any = dataset if is_dict else {"dataset": dataset}
+    golds = {name: reading.read(split, str(name)) for name, split in splits.items()}
+    perturbed = to_datasets(
+        {n: Draft(gold, perturbation(gold.original)) for n, gold in golds.items()}
+    )
+    result: Data = DatasetDict(perturbed) if is_dict else perturbed["dataset"]
+    return result
