@@ -15,6 +15,19 @@ if TYPE_CHECKING:
     from cascabel_metric.attributes.profiler import Profiler
     from cascabel_metric.core.errors import InputError
     from cascabel_metric.hf.trainer import compute_metrics
+    from cascabel_metric.stress.alignment import tokenize_and_align
+    from cascabel_metric.stress.perturbations import (
+        add_quotes,
+        add_typos,
+        drop_context,
+        perturb,
+        recase,
+        strip_accents,
+        strip_quotes,
+        swap_entities,
+    )
+    from cascabel_metric.stress.predict import predict
+    from cascabel_metric.stress.suite import PERTURBATIONS
 
 __all__ = [
     "METRIC_PATH",
@@ -41,6 +54,11 @@ _MODULE_OF = {
     "compute_metrics": "hf.trainer",
     "profile": "attributes.profile",
     "score": "analysis.metric",
+    "stress_test": "analysis.stress",
+    "strip_accents": "stress.perturbations",
+    "strip_quotes": "stress.perturbations",
+    "swap_entities": "stress.perturbations",
+    "tokenize_and_align": "stress.alignment",
 }
 
 

@@ -1,0 +1,94 @@
+"""`stress_test`: runs a model on perturbed splits, to find the surface cues that it leans on."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
+
+from cascabel_metric.analysis.stress_result import StressTest
+from cascabel_metric.analysis.trials import run_trials
+from cascabel_metric.core.errors import InputError, shown
+from cascabel_metric.core.options import Options
+from cascabel_metric.core.split import Split
+from cascabel_metric.formats.dataset import is_instance
+from cascabel_metric.stress.draws import require_a_seed
+from cascabel_metric.stress.gold import Reading
+from cascabel_metric.stress.suite import ORIGINAL, Suite, recipes_of
+from cascabel_metric.stress.taggers import load_tagger
+from cascabel_metric.stress.variant import Variant
+
+RESAMPLES = 1000
+
+_RUN_OPTIONS = load_tagger.__kwdefaults__ or {}
+
+
+def stress_test(
+    model: Any,
+    dataset: Any,
+    perturbations: Any = None,
+    *,
+    training: Any = None,
+    tokenizer: Any = None,
+    seed: int = 0,
+    resamples: int = RESAMPLES,
+    tokens_column: str = "tokens",
+    tags_column: str | None = None,
+    **options: Any,
+) -> StressTest:
+    """Scores a model on a dataset and on each perturbation of it.
+
+    The model is anything that `predict` takes. The dataset and the perturbations are as for
+    `perturb`, whose result may also be given in their place. Other options are those of `score`
+    and of `predict`.
+    """
+    _check_resampling(seed, resamples)
+    run_options = {name: options.pop(name) for name in options.keys() & _RUN_OPTIONS.keys()}
+    reading = Reading(Options.parse(options), tokens_column, tags_column)
+    if is_instance(dataset, "DatasetDict") and ORIGINAL in dataset:
+        _refuse_perturbing_again(perturbations, training)
+        test, trained = reading.read(dataset[ORIGINAL], ORIGINAL), None
+        variants = {
+            name: reading.read(split, name).original.traced_to(test.original, name)
+            for name, split in dataset.items()
+            if name != ORIGINAL
+        }
+    else:
+        test, trained = reading.read_test_and_training(dataset, training)
+        suite, recipes = Suite(trained, seed), recipes_of(perturbations)
+        variants = {name: suite.variant(name, recipe, test) for name, recipe in recipes.items()}
+    trials = run_trials(
+        load_tagger(model, tokenizer, **run_options), test.split, variants, reading.options
+    )
+    return StressTest(test.split, trained, trials, reading.options, int(seed), int(resamples))
+
+
+def stress_split(
+    model: Any,
+    test: Split,
+    options: Options,
+    perturbations: Iterable[str] | None = None,
+    *,
+    training: Split | None = None,
+    seed: int = 0,
+    resamples: int = RESAMPLES,
+    **run_options: Any,
+) -> StressTest:
+    """`stress_test` for splits that were read with `options`, so that places are their files'."""
+    _check_resampling(seed, resamples)
+    suite, original = Suite(training, seed), Variant.of(test)
+    variants = {name: suite.apply(name, original) for name in recipes_of(perturbations)}
+    trials = run_trials(load_tagger(model, **run_options), test, variants, options)
+    return StressTest(test, training, trials, options, seed, resamples)
+
+
+def _check_resampling(seed: object, resamples: object) -> None:
+    require_a_seed(seed)
+    if not isinstance(resamples, Integral) or int(resamples) < 1:
+        raise InputError(f"resamples is {shown(resamples)}, but must be an integer from 1.")
+
+
+def _refuse_perturbing_again(perturbations: Any, training: Any) -> None:
+    if perturbations is not None or training is not None:
+        raise InputError(
+            f"The dataset has a split {ORIGINAL!r}, so its others are taken as the perturbations. "
+            f"Leave out perturbations and training, or pass dataset[{ORIGINAL!r}]."
+        )

@@ -1,0 +1,97 @@
+"""`StressTest`: every view of a model's trials."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from cascabel_metric.analysis.effects import Effect, Flip, effects_of, flips
+from cascabel_metric.analysis.report_data import _results, report_data
+from cascabel_metric.analysis.tables import KeyedTable, Table
+from cascabel_metric.analysis.trials import Trial
+from cascabel_metric.core.errors import InputError, listed, shown
+from cascabel_metric.core.options import Options
+from cascabel_metric.core.resampling import CONFIDENCE
+from cascabel_metric.core.split import Split
+from cascabel_metric.stress.suite import ORIGINAL
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class StressTest:
+    """The result of `stress_test`."""
+
+    table: KeyedTable[Effect]
+    """The effect of each perturbation, after a row for the original."""
+
+    def __init__(
+        self,
+        test: Split,
+        training: Split | None,
+        trials: Mapping[str, Trial],
+        options: Options,
+        seed: int,
+        resamples: int,
+    ) -> None:
+        self._test, self._trials, self._options = test, trials, options
+        effects = effects_of(trials, resamples, seed, options.zero_division)
+        self.table = KeyedTable("perturbation", Effect, effects)
+        self._settings = {
+            "training": training and training.source.name,
+            "model": trials[ORIGINAL].system.source.name,
+            "perturbations": [name for name in trials if name != ORIGINAL],
+            "seed": seed,
+            "resamples": resamples,
+            "confidence": CONFIDENCE,
+        }
+
+    def to_pandas(self) -> "DataFrame":
+        return self.table.to_pandas()
+
+    def broken(self, perturbation: str | None = None) -> Table[Flip]:
+        """The spans that are right in the original and wrong after one perturbation, or any."""
+        return self._flips(perturbation, broken=True)
+
+    def mended(self, perturbation: str | None = None) -> Table[Flip]:
+        """The spans that are wrong in the original and right after one perturbation, or any."""
+        return self._flips(perturbation, broken=False)
+
+    def report(self) -> dict[str, Any]:
+        """The JSON report: the original's, and `perturbations`."""
+        data = report_data(self._test, None, self._trials[ORIGINAL].system, self._options)
+        data["settings"] |= self._settings
+        return data | {"perturbations": {n: self._entry(n) for n in self.table if n != ORIGINAL}}
+
+    def summary(self) -> str:
+        """The text report."""
+        from cascabel_metric.report.stress import as_text
+
+        return as_text(self.report())
+
+    def __repr__(self) -> str:
+        worst = min(self.table, key=lambda name: self.table[name].difference)
+        return (
+            f"<StressTest: F1 {self.table[ORIGINAL].f1:.2%}, "
+            f"at worst {self.table[worst].f1:.2%} ({worst})>"
+        )
+
+    def _entry(self, name: str) -> dict[str, Any]:
+        return {
+            **asdict(self.table[name]),
+            **_results(self._trials[name].system, self._options),
+            "broken_spans": list(map(_as_data, self.broken(name))),
+            "mended_spans": list(map(_as_data, self.mended(name))),
+        }
+
+    def _flips(self, perturbation: str | None, *, broken: bool) -> Table[Flip]:
+        if perturbation is not None and perturbation not in self._trials:
+            raise InputError(f"{shown(perturbation)} was not run, only {listed(self._trials, 20)}.")
+        found = Table(Flip)
+        for name in self._trials if perturbation is None else [perturbation]:
+            original, trial = self._trials[ORIGINAL], self._trials[name]
+            found += flips(name, original, trial, self._test.origin, broken=broken)
+        return found
+
+
+def _as_data(flip: Flip) -> dict[str, Any]:
+    return vars(flip) | {"predicted": [asdict(span) for span in flip.predicted]}
