@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from cascabel_metric.analysis.audit import audit
     from cascabel_metric.analysis.cascabel import Cascabel
     from cascabel_metric.analysis.metric import score
+    from cascabel_metric.analysis.stress import stress_test
     from cascabel_metric.attributes.config import CharLMConfig
     from cascabel_metric.attributes.profile import profile
     from cascabel_metric.attributes.profiler import Profiler
@@ -31,15 +32,27 @@ if TYPE_CHECKING:
 
 __all__ = [
     "METRIC_PATH",
+    "PERTURBATIONS",
     "Cascabel",
     "CharLMConfig",
     "InputError",
     "Profiler",
     "__version__",
+    "add_quotes",
+    "add_typos",
     "audit",
     "compute_metrics",
+    "drop_context",
+    "perturb",
+    "predict",
     "profile",
+    "recase",
     "score",
+    "stress_test",
+    "strip_accents",
+    "strip_quotes",
+    "swap_entities",
+    "tokenize_and_align",
 ]
 
 METRIC_PATH = str(Path(__file__).with_name("cascabel_metric.py"))
@@ -49,10 +62,17 @@ _MODULE_OF = {
     "Cascabel": "analysis.cascabel",
     "CharLMConfig": "attributes.config",
     "InputError": "core.errors",
+    "PERTURBATIONS": "stress.suite",
     "Profiler": "attributes.profiler",
+    "add_quotes": "stress.perturbations",
+    "add_typos": "stress.perturbations",
     "audit": "analysis.audit",
     "compute_metrics": "hf.trainer",
+    "drop_context": "stress.perturbations",
+    "perturb": "stress.perturbations",
+    "predict": "stress.predict",
     "profile": "attributes.profile",
+    "recase": "stress.perturbations",
     "score": "analysis.metric",
     "stress_test": "analysis.stress",
     "strip_accents": "stress.perturbations",

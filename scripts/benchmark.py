@@ -9,7 +9,7 @@ from importlib import import_module
 from os import cpu_count
 from pathlib import Path
 
-SUITES = ("scoring", "profiling", "shape")
+SUITES = ("scoring", "profiling", "shape", "perturbing", "models")
 
 
 def main() -> None:

@@ -74,6 +74,7 @@ def test_an_input_is_never_overwritten(cascabel, write):
         ((GOLD, EXAMPLES), "cannot be read"),
         ((CASES / "files/clean.conll", CASES / "files/latin-1.conll"), "--encoding cp1252"),
         ((GOLD, BASELINE, "--encoding", "klingon"), "'klingon' is not an encoding"),
+        ((GOLD, "--stress"), "--stress needs --model"),
         ((GOLD, BASELINE, "--label-map", "PER"), "A=B"),
         ((GOLD, BASELINE, "--tag-column", "7"), "no column 7"),
         ((GOLD, BASELINE, "-o", EXAMPLES / "no/such/folder"), "cannot be written"),
@@ -119,3 +120,20 @@ def test_scoring_loads_no_heavy_library(arguments):
     imported = {line.split("|")[-1].strip() for line in process.stderr.splitlines()}
     assert "numpy" in imported
     assert not imported & HEAVY
+
+
+def test_a_score_under_its_threshold_exits_with_1_after_the_report(cascabel):
+    assert cascabel(GOLD, BASELINE, "--fail-under", "65%").exit_code == 0
+    result = cascabel(GOLD, BASELINE, "--fail-under", "0.6", "--fail-under", "PER.recall=99%")
+    assert (result.exit_code, "65.88" in result.stdout) == (1, True)
+    assert result.stderr == "cascabel: PER.recall is 68.75%, under 99.00%.\n"
+
+
+def test_a_real_model_is_scored_and_stressed(cascabel, write):
+    gold = write("\n\n".join(GOLD.read_text().split("\n\n")[:3]))
+    flags = ("--model", "dslim/bert-base-NER", "-f", "json")
+    scored = json.loads(cascabel(gold, *flags).stdout)
+    result = cascabel(gold, *flags, "--stress", "--perturbations", "lower", "--max-drop", "10%")
+    assert json.loads(result.stdout)["scores"] == scored["scores"]
+    assert scored["scores"]["strict"]["f1"] > 0.7
+    assert (result.exit_code, "lower takes f1 from" in result.stderr) == (1, True)

@@ -10,9 +10,8 @@ from datasets import Dataset, load_from_disk
 from hypothesis import given, settings
 
 import cascabel_metric as cm
-from cascabel_metric.analysis.stress import stress_split
-from cascabel_metric.core.options import Options
-from cascabel_metric.core.split import Split
+from cascabel_metric import analysis
+from cascabel_metric.analysis.stress import stress_testbed
 from cascabel_metric.formats.columns import read_columns
 
 from support import EXAMPLES, errors_of, strategies
@@ -162,12 +161,10 @@ def test_the_options_of_score_choose_what_is_scored_and_not_what_is_perturbed():
 
 
 def test_a_file_gives_places_by_line():
-    options = Options()
-    test, training = (
-        Split.of(read_columns(EXAMPLES / name).as_gold(), options)
-        for name in ("gold.conll", "training.conll")
-    )
-    result = stress_split(capitals, test, options, ["lower", "swap_entities"], training=training)
+    files = (read_columns(EXAMPLES / name).as_gold() for name in ("gold.conll", "training.conll"))
+    testbed = analysis.testbed.Testbed.of(*files)
+    training = testbed.training
+    result = stress_testbed(capitals, testbed, ["lower", "swap_entities"])
     assert result.broken("lower")[0].place == f"{EXAMPLES / 'gold.conll'}, line 1"
     assert "[ada lovelace]PER is now missed  line 1\n" in result.summary()
     seen = set(training.corpus.texts(training.spans.bounds).to_pylist())

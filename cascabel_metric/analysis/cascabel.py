@@ -1,38 +1,32 @@
 """`Cascabel`: a test set, a system's predictions for it, and every view of the two."""
 
-from collections import Counter
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
-from cascabel_metric.analysis import slices, span_lists
-from cascabel_metric.analysis.alignments import Alignment, describe, select
 from cascabel_metric.analysis.groups import groups_in
 from cascabel_metric.analysis.report_data import report_data
-from cascabel_metric.analysis.slices import SideName
 from cascabel_metric.analysis.sources import (
     ColumnChoice,
     Sources,
     from_column_files,
     from_datasets,
     from_lists,
-    test_and_training,
 )
 from cascabel_metric.analysis.study import Study
-from cascabel_metric.analysis.tables import KeyedTable, Rows, Table
 from cascabel_metric.analysis.testbed import Testbed
+from cascabel_metric.analysis.views.dimensions import DimensionViews
+from cascabel_metric.analysis.views.scores import ScoreViews
 from cascabel_metric.attributes.config import CharLMConfig
-from cascabel_metric.core.counts import Counts
-from cascabel_metric.core.errors import InputError, counted, shown
-from cascabel_metric.core.matching import ERROR_TYPES, OUTCOME_NAMES
-from cascabel_metric.core.scores import Scores, diagnostics, label_scores
+from cascabel_metric.core.errors import counted
 from cascabel_metric.formats.dataset import to_dataset
+from cascabel_metric.formats.splits import test_and_training
 from cascabel_metric.formats.text import AnyPath
 
 if TYPE_CHECKING:
     from datasets import Dataset
 
 
-class Cascabel:
+class Cascabel(ScoreViews, DimensionViews):
     """An analysis. Make one with a `from_*` method; each takes the options of `score` too, and:
 
     lexicon, gazetteer: Lists of strings, or paths, for `in_lexicon` and `in_gazetteer`.
@@ -147,78 +141,6 @@ class Cascabel:
         training = self._study.testbed.training
         return training and to_dataset(training)
 
-    def span_scores(self) -> Scores:
-        """Strict scores: a span is correct with the same bounds and label."""
-        return Scores.of(self._counts.strict, self._zero_division)
-
-    def token_scores(self) -> Scores:
-        """Scores over the tags other than O, with both sides written as BIO."""
-        return Scores.of(self._counts.token, self._zero_division)
-
-    def boundary_scores(self) -> Scores:
-        """Scores where a span is correct with the same bounds, whatever its label."""
-        return Scores.of(self._counts.boundary, self._zero_division)
-
-    def scores_by_label(self) -> KeyedTable[Scores]:
-        return KeyedTable("label", Scores, label_scores(self._counts, self._zero_division))
-
-    def error_counts(self) -> Counter[str]:
-        return self._counts.errors.copy()
-
-    def errors(self, type: str | None = None, label: str | None = None) -> Table[Alignment]:
-        """The errors in reading order: all, or those of a type, or with a label on either side."""
-        if type is not None and type not in ERROR_TYPES:
-            raise InputError(f"{shown(type)} is not an error type: {', '.join(ERROR_TYPES)}.")
-        evaluation, test = self._study.scored.evaluation, self._study.testbed.test
-        outcomes = [OUTCOME_NAMES.index(name) for name in ([type] if type else ERROR_TYPES)]
-        chosen = select(
-            evaluation.match, outcomes, None if label is None else self._study.label_index(label)
-        )
-        return Table(Alignment, describe(evaluation, test.corpus, test.origin, chosen))
-
-    def retrieval_capacity(self) -> float | None:
-        """The share of gold entity tokens that lie inside any predicted span."""
-        return diagnostics(self._counts)["retrieval_capacity"]
-
-    def noise_level(self) -> float | None:
-        """The share of O tokens that lie inside a predicted span."""
-        return diagnostics(self._counts)["noise_level"]
-
-    def segmentation_error_rate(self) -> float | None:
-        """Fused, split and missegmented errors for each gold span."""
-        return diagnostics(self._counts)["segmentation_error_rate"]
-
-    def segmentation_success_rate(self) -> float | None:
-        """The share of adjacent gold spans that are strictly correct."""
-        return diagnostics(self._counts)["segmentation_success_rate"]
-
-    def dimension_report(self) -> Rows:
-        """How many gold spans each bucket of each dimension holds."""
-        return slices.distribution(self._study.dimensions)
-
-    def scores_by_dimension(self, side: SideName = "gold") -> Rows:
-        """Precision, recall and F1 for each bucket that holds any of a side's spans."""
-        study, index = self._study, slices.side_index(side)
-        return slices.bucket_scores(study.dimensions, study.match, index, self._zero_division)
-
-    def error_profile(self, side: SideName = "gold") -> Rows:
-        """For each bucket, how many of a side's spans are correct, and how the others are wrong."""
-        study = self._study
-        return slices.bucket_errors(study.dimensions, study.match, slices.side_index(side))
-
-    def span_table(self, split: str = "test") -> Rows:
-        """Each span of `test`, `prediction` or `training`, with its attributes and outcome."""
-        return span_lists.span_table(self._study, split)
-
-    def prototypes(self, count: int = 5) -> Rows:
-        """Each label's most and least prototypical test spans. They need the shape models."""
-        testbed = self._study.testbed
-        return span_lists.prototypes(testbed.test.spans, testbed.columns, count)
-
-    def inconsistent_labels(self) -> Rows:
-        """The strings that training gives more than one label, O included."""
-        return span_lists.inconsistent_labels(self._study.testbed.untrained.exposure)
-
     def report(self) -> dict[str, Any]:
         """Everything, as plain data: the JSON report."""
         return report_data(self._study)
@@ -235,11 +157,3 @@ class Cascabel:
         if self._study.system:
             parts.append(f"F1 {self.span_scores().f1:.2%}")
         return f"<Cascabel: {', '.join(parts)}>"
-
-    @property
-    def _counts(self) -> Counts:
-        return self._study.scored.evaluation.tally.counts
-
-    @property
-    def _zero_division(self) -> float:
-        return self._study.testbed.options.zero_division

@@ -58,7 +58,7 @@ def report_data(study: Study) -> dict[str, Any]:
             "predictions", evaluation.predictions, evaluation.schemes.predictions
         )
         data["input"] |= _respellings(test, system)
-        data |= _results(system, options) | {"examples": _examples(test, system)}
+        data |= results_of(system, options) | {"examples": _examples(test, system)}
         data |= _by_dimension(study)
     else:
         splits = {"test": test} | ({"training": training} if training else {})
@@ -121,7 +121,7 @@ def _respellings(test: Split, system: System) -> dict[str, Any]:
     return {"respelled": len(system.respelled), "first_respelled": first}
 
 
-def _results(system: System, options: Options) -> dict[str, Any]:
+def results_of(system: System, options: Options) -> dict[str, Any]:
     counts = system.evaluation.tally.counts
     by_label = label_scores(counts, options.zero_division)
     return {

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from cascabel_metric.core.corpus import Labelled
-from cascabel_metric.core.errors import InputError, listed, shown
+from cascabel_metric.core.errors import InputError, shown
 from cascabel_metric.formats.column_roles import ColumnFile
 from cascabel_metric.formats.columns import read_columns
 from cascabel_metric.formats.dataset import is_instance, stored_column
@@ -14,7 +14,6 @@ from cascabel_metric.formats.sentences import (
     read_sentences,
     require_column,
 )
-from cascabel_metric.formats.splits import training_name
 from cascabel_metric.formats.text import AnyPath
 
 _PREDICTIONS_COLUMN = "predictions"
@@ -67,21 +66,6 @@ def from_column_files(
         gold, *systems = file.as_gold_and_prediction(chosen.tags, chosen.predictions)
     trained = None if training is None else ColumnFile.as_gold(*read(training))
     return [Sources(gold, trained, system) for system in systems]
-
-
-def test_and_training(test: Any, training: Any) -> tuple[Any, Any]:
-    """Two Datasets, which may both come in one `DatasetDict`."""
-    if is_instance(test, "DatasetDict"):
-        if "test" not in test:
-            raise InputError(
-                f"There is no split 'test', only {listed(test)}. Pass the one to score."
-            )
-        training = test.get(training_name(test)) if training is None else training
-        test = test["test"]
-    for name, dataset in (("test", test), ("training", training)):
-        if not is_instance(dataset, "Dataset") and (dataset is not None or name == "test"):
-            raise InputError(f"{name} must be a Dataset, but is of type {type(dataset).__name__}.")
-    return test, training
 
 
 def from_datasets(

@@ -1,14 +1,16 @@
 """`stress_test`: runs a model on perturbed splits, to find the surface cues that it leans on."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 from cascabel_metric.analysis.stress_result import StressTest
+from cascabel_metric.analysis.testbed import Testbed
 from cascabel_metric.analysis.trials import run_trials
+from cascabel_metric.attributes.describer import Describer, Training
 from cascabel_metric.core.errors import InputError, shown
 from cascabel_metric.core.options import Options
-from cascabel_metric.core.split import Split
 from cascabel_metric.formats.dataset import is_instance
 from cascabel_metric.stress.draws import require_a_seed
 from cascabel_metric.stress.gold import Reading
@@ -55,29 +57,27 @@ def stress_test(
         test, trained = reading.read_test_and_training(dataset, training)
         suite, recipes = Suite(trained, seed), recipes_of(perturbations)
         variants = {name: suite.variant(name, recipe, test) for name, recipe in recipes.items()}
-    trials = run_trials(
-        load_tagger(model, tokenizer, **run_options), test.split, variants, reading.options
-    )
-    return StressTest(test.split, trained, trials, reading.options, int(seed), int(resamples))
+    known = Training(trained.corpus, trained.spans) if trained else None
+    testbed = Testbed(reading.options, test.split, trained, Describer(known))
+    trials = run_trials(load_tagger(model, tokenizer, **run_options), testbed, variants)
+    return StressTest(testbed, trials, int(seed), int(resamples))
 
 
-def stress_split(
+def stress_testbed(
     model: Any,
-    test: Split,
-    options: Options,
+    testbed: Testbed,
     perturbations: Iterable[str] | None = None,
     *,
-    training: Split | None = None,
     seed: int = 0,
     resamples: int = RESAMPLES,
     **run_options: Any,
 ) -> StressTest:
-    """`stress_test` for splits that were read with `options`, so that places are their files'."""
+    """`stress_test` for splits that are already read, so that places are their files'."""
     _check_resampling(seed, resamples)
-    suite, original = Suite(training, seed), Variant.of(test)
+    suite, original = Suite(testbed.training, seed), Variant.of(testbed.test)
     variants = {name: suite.apply(name, original) for name in recipes_of(perturbations)}
-    trials = run_trials(load_tagger(model, **run_options), test, variants, options)
-    return StressTest(test, training, trials, options, seed, resamples)
+    trials = run_trials(load_tagger(model, **run_options), testbed, variants)
+    return StressTest(replace(testbed, shape=None), trials, seed, resamples)
 
 
 def _check_resampling(seed: object, resamples: object) -> None:

@@ -5,13 +5,13 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from cascabel_metric.analysis.effects import Effect, Flip, effects_of, flips
-from cascabel_metric.analysis.report_data import _results, report_data
+from cascabel_metric.analysis.report_data import report_data, results_of
+from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.tables import KeyedTable, Table
+from cascabel_metric.analysis.testbed import Testbed
 from cascabel_metric.analysis.trials import Trial
 from cascabel_metric.core.errors import InputError, listed, shown
-from cascabel_metric.core.options import Options
 from cascabel_metric.core.resampling import CONFIDENCE
-from cascabel_metric.core.split import Split
 from cascabel_metric.stress.suite import ORIGINAL
 
 if TYPE_CHECKING:
@@ -25,19 +25,12 @@ class StressTest:
     """The effect of each perturbation, after a row for the original."""
 
     def __init__(
-        self,
-        test: Split,
-        training: Split | None,
-        trials: Mapping[str, Trial],
-        options: Options,
-        seed: int,
-        resamples: int,
+        self, testbed: Testbed, trials: Mapping[str, Trial], seed: int, resamples: int
     ) -> None:
-        self._test, self._trials, self._options = test, trials, options
-        effects = effects_of(trials, resamples, seed, options.zero_division)
+        self._study, self._trials = Study(testbed, trials[ORIGINAL].system), trials
+        effects = effects_of(trials, resamples, seed, testbed.options.zero_division)
         self.table = KeyedTable("perturbation", Effect, effects)
         self._settings = {
-            "training": training and training.source.name,
             "model": trials[ORIGINAL].system.source.name,
             "perturbations": [name for name in trials if name != ORIGINAL],
             "seed": seed,
@@ -58,7 +51,7 @@ class StressTest:
 
     def report(self) -> dict[str, Any]:
         """The JSON report: the original's, and `perturbations`."""
-        data = report_data(self._test, None, self._trials[ORIGINAL].system, self._options)
+        data = report_data(self._study)
         data["settings"] |= self._settings
         return data | {"perturbations": {n: self._entry(n) for n in self.table if n != ORIGINAL}}
 
@@ -78,7 +71,7 @@ class StressTest:
     def _entry(self, name: str) -> dict[str, Any]:
         return {
             **asdict(self.table[name]),
-            **_results(self._trials[name].system, self._options),
+            **results_of(self._trials[name].system, self._study.testbed.options),
             "broken_spans": list(map(_as_data, self.broken(name))),
             "mended_spans": list(map(_as_data, self.mended(name))),
         }
@@ -89,7 +82,7 @@ class StressTest:
         found = Table(Flip)
         for name in self._trials if perturbation is None else [perturbation]:
             original, trial = self._trials[ORIGINAL], self._trials[name]
-            found += flips(name, original, trial, self._test.origin, broken=broken)
+            found += flips(name, original, trial, self._study.testbed.test.origin, broken=broken)
         return found
 
 

@@ -1,7 +1,7 @@
 """All that an analysis knows before any prediction, and shares among systems."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -33,12 +33,12 @@ class Testbed:
     options: Options
     test: Split
     training: Split | None
-    groups: dict[str, pa.Array]
-    """A value for each test sentence."""
     untrained: Describer
-    shape: CharLMConfig | None
+    groups: dict[str, pa.Array] = field(default_factory=dict)
+    """A value for each test sentence."""
+    shape: CharLMConfig | None = None
     """How to train the character models on first use, if they are wanted."""
-    cache: bool
+    cache: bool = False
 
     @classmethod
     def of(
@@ -74,7 +74,7 @@ class Testbed:
             describer, config = _from_profiler(profiler.describer, describer, gold, shape), None
         groups = read_groups(group_by, len(gold.corpus), test.name)
         _refuse_taken_names(list(groups), [dimension.name for dimension in describer.dimensions])
-        return cls(settings, gold, trained, groups, describer, config, cache)
+        return cls(settings, gold, trained, describer, groups, config, cache)
 
     @cached_property
     def describer(self) -> Describer:

@@ -16,6 +16,7 @@ from cascabel_metric.core.options import Options
 from cascabel_metric.core.styles import with_ids_named
 from cascabel_metric.formats.dataset import is_instance
 from cascabel_metric.formats.model_output import read_model_output
+from cascabel_metric.formats.splits import test_and_training
 from cascabel_metric.stress.alignment import label_ids
 from cascabel_metric.stress.tagged import with_gaps_filled
 
@@ -30,7 +31,9 @@ def from_trainer_output(
     options: dict[str, Any],
 ) -> Sources:
     """`tokenizer` is the tokenizer, the Dataset that it made, or None."""
-    source, trained, _ = from_datasets(test, training, [], tokens_column, tags_column)
+    source, trained, _ = from_datasets(
+        *test_and_training(test, training), [], tokens_column, tags_column
+    )
     corpus = source.corpus
     assert corpus is not None
     given = Options.parse({k: options.get(k) for k in ("label_names", "prediction_label_names")})

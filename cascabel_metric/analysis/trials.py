@@ -8,18 +8,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.system import System
+from cascabel_metric.analysis.testbed import Testbed
 from cascabel_metric.attributes.surface import is_quoted
 from cascabel_metric.core import arrow
 from cascabel_metric.core.annotations import Origin
 from cascabel_metric.core.arrays import Bools, Ints, offsets_of, row_of
 from cascabel_metric.core.corpus import EXACTLY, Corpus, Labelled
-from cascabel_metric.core.errors import InputError, listed, shown
+from cascabel_metric.core.errors import InputError
 from cascabel_metric.core.evaluation import Evaluation
 from cascabel_metric.core.matching import Outcome
-from cascabel_metric.core.options import Options
 from cascabel_metric.core.spans import Axis
-from cascabel_metric.core.split import Split
 from cascabel_metric.stress.suite import ORIGINAL
 from cascabel_metric.stress.taggers import Tagger
 from cascabel_metric.stress.variant import Variant, whole_sentences
@@ -76,15 +76,15 @@ class Trial:
 
 
 def run_trials(
-    tagger: Tagger, test: Split, variants: Mapping[str, Variant], options: Options
+    tagger: Tagger, testbed: Testbed, variants: Mapping[str, Variant]
 ) -> dict[str, Trial]:
     """The original's trial, and then each variant's."""
+    test, options = testbed.test, testbed.options
     if not test.axis.tokens:
         raise InputError(f"{test.source.name} has no tokens, so there is nothing to test.")
     everything = {ORIGINAL: Variant.of(test), **variants}
     predictions = _tag_together(tagger, {name: v.corpus for name, v in everything.items()})
-    original = System.of(predictions[ORIGINAL], test, options)
-    _require_the_chosen_labels(test, original, options)
+    original = Study.of(testbed, predictions[ORIGINAL]).scored
     trials = {ORIGINAL: Trial(everything[ORIGINAL], original)}
     # A model has one scheme, however badly a perturbation makes it follow it.
     options = replace(options, prediction_scheme=original.evaluation.schemes.predictions)
@@ -93,14 +93,6 @@ def run_trials(
         evaluation = Evaluation.against(gold, predictions[name].annotation, axis, options)
         trials[name] = Trial(variant, System(predictions[name], evaluation, original.respelled))
     return trials
-
-
-def _require_the_chosen_labels(test: Split, original: System, options: Options) -> None:
-    scored = set(map(str.casefold, original.evaluation.match.gold.labels))
-    for label in options.labels or ():
-        if label.casefold() not in scored:
-            known = listed(test.side.spans.used_labels(), 20)
-            raise InputError(f"No span is labelled {shown(label)}. The gold has {known}.")
 
 
 def _tag_together(tagger: Tagger, corpora: Mapping[str, Corpus]) -> dict[str, Labelled]:

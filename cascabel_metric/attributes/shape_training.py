@@ -2,11 +2,11 @@
 
 import numpy as np
 import pyarrow as pa
-from tqdm.auto import tqdm
 
 from cascabel_metric.attributes import lstm
 from cascabel_metric.attributes.alphabet import Alphabet, Strings
 from cascabel_metric.attributes.config import CharLMConfig
+from cascabel_metric.attributes.progress import progress_bar
 from cascabel_metric.attributes.shape import SPANS, WORDS, Material, Shape
 
 FEWEST_SPANS = 20
@@ -34,14 +34,7 @@ def train_shape(material: Material, config: CharLMConfig) -> Shape:
 
     models: dict[str, lstm.Weights] = {}
     steps = sum(map(len, lessons.values()))
-    with tqdm(
-        desc="Learning shapes",
-        total=steps,
-        unit="step",
-        leave=False,
-        mininterval=0.5,
-        disable=not config.progress,
-    ) as bar:
+    with progress_bar("Learning shapes", steps, " steps", config.progress, delay=0) as bar:
         for name, batches in lessons.items():
             if name in (WORDS, SPANS):
                 strings, size = (

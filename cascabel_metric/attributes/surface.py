@@ -13,7 +13,7 @@ from cascabel_metric.attributes.characters import (
     is_upper_letter,
 )
 from cascabel_metric.core import arrow
-from cascabel_metric.core.arrays import count_before, count_in_rows, row_of
+from cascabel_metric.core.arrays import Bools, count_before, count_in_rows, row_of
 from cascabel_metric.core.corpus import Corpus
 from cascabel_metric.core.intervals import Intervals, has_company
 from cascabel_metric.core.spans import Axis, Spans

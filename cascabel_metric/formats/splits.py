@@ -60,3 +60,16 @@ def training_split(training: Any) -> Any:
     if (name := training_name(training)) is None:
         raise InputError(f"There is no training split, only {listed(training)}. Pass the one.")
     return training[name]
+
+
+def test_and_training(test: Any, training: Any) -> tuple[Any, Any]:
+    """Two Datasets, which may both come in one `DatasetDict`."""
+    if is_instance(test, "DatasetDict"):
+        if "test" not in test:
+            raise InputError(f"There is no split 'test', only {listed(test)}. Pass the one to use.")
+        training = test.get(training_name(test)) if training is None else training
+        test = test["test"]
+    for name, dataset in (("test", test), ("training", training)):
+        if not is_instance(dataset, "Dataset") and (dataset is not None or name == "test"):
+            raise InputError(f"{name} must be a Dataset, but is of type {type(dataset).__name__}.")
+    return test, training

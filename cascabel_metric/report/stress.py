@@ -1,28 +1,18 @@
 """The text report of a stress test."""
 
 from collections.abc import Iterator
-from io import StringIO
 from typing import Any
 
-from rich.console import Console, Group, RenderableType
+from rich.console import RenderableType
 from rich.text import Text
 
 from cascabel_metric.core.errors import counted
 from cascabel_metric.report import wording
-from cascabel_metric.report.terminal import aligned, percent, plain, section, table
+from cascabel_metric.report.terminal import aligned, percent, plain, rendered, section, table
 
 
 def as_text(report: dict[str, Any], width: int = 100, colour: bool = False) -> str:
-    output = StringIO()
-    console = Console(
-        file=output,
-        width=width,
-        color_system="standard" if colour else None,
-        force_jupyter=False,
-        legacy_windows=False,
-    )
-    console.print(Group(*_parts(report)))
-    return "".join(line.rstrip() + "\n" for line in output.getvalue().splitlines())
+    return rendered(_parts(report), width, colour)
 
 
 def _parts(report: dict[str, Any]) -> Iterator[RenderableType]:

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from cascabel_metric.core.errors import InputError, listed, shown
+from cascabel_metric.core.errors import InputError, shown
 from cascabel_metric.core.options import Options
 from cascabel_metric.core.split import Split
 from cascabel_metric.core.styles import ID
 from cascabel_metric.formats.dataset import class_names, is_instance, stored_column
 from cascabel_metric.formats.sentences import read_dataset
+from cascabel_metric.formats.splits import test_and_training
 from cascabel_metric.stress.carrying import is_derived
 from cascabel_metric.stress.variant import Variant
 
@@ -58,13 +59,7 @@ class Reading:
         self, dataset: Any, training: Any
     ) -> tuple["GoldDataset", Split | None]:
         """From two Datasets, or from the splits `test` and `train` of a `DatasetDict`."""
-        if is_instance(dataset, "DatasetDict"):
-            if "test" not in dataset:
-                raise InputError(
-                    f"There is no split 'test', only {listed(dataset)}. Pass the one to perturb."
-                )
-            training = dataset.get("train") if training is None else training
-            dataset = dataset["test"]
+        dataset, training = test_and_training(dataset, training)
         test = self.read(dataset, "test")
         return test, None if training is None else self.read(training, "training").split
 

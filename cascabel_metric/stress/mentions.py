@@ -41,7 +41,7 @@ def swap_entities(
 
 def _unseen(pool: Variant, training: Variant) -> Spans:
     exposure = Exposure(training.corpus, training.spans)
-    by_span, _ = exposure.columns(pool.corpus, pool.spans, is_training=False)
+    by_span = exposure.span_columns(pool.corpus, pool.spans, is_training=False)
     return pool.spans.where(arrow.to_numpy(by_span["train_count"]) == 0)
 
 

@@ -8,13 +8,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from cascabel_metric.attributes.progress import progress_bar
 from cascabel_metric.core import arrow
 from cascabel_metric.core.annotations import IGNORED, Origin, Tags
 from cascabel_metric.core.arrays import Ints, first_true
 from cascabel_metric.core.corpus import Corpus
 from cascabel_metric.core.errors import InputError, counted, shown
 from cascabel_metric.formats.memory import as_rows, read_annotation, row_offsets
-from cascabel_metric.stress.progress import progress_bar
 from cascabel_metric.stress.tagged import DistinctRows, Tagged
 
 TagFunction: TypeAlias = Callable[[list[list[str]]], Any]

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from cascabel_metric.attributes.progress import progress_bar
 from cascabel_metric.core.annotations import Origin, Tags
 from cascabel_metric.core.arrays import Floats, Ints, rank_in_run, row_of
 from cascabel_metric.core.corpus import Corpus
 from cascabel_metric.core.errors import InputError, Remedy, shown
-from cascabel_metric.stress.progress import progress_bar
 from cascabel_metric.stress.subwords import Inputs, Subwords, Template, windows
 from cascabel_metric.stress.tagged import DistinctRows, Tagged, with_gaps_filled
 

@@ -1,0 +1,40 @@
+"""Spans and scores by their attributes."""
+
+from typing import TYPE_CHECKING
+
+from cascabel_metric.analysis import slices, span_lists
+from cascabel_metric.analysis.slices import SideName
+from cascabel_metric.analysis.tables import Rows
+from cascabel_metric.analysis.views.base import View
+
+if TYPE_CHECKING:
+    pass
+
+
+class DimensionViews(View):
+    def dimension_report(self) -> Rows:
+        """How many gold spans each bucket of each dimension holds."""
+        return slices.distribution(self._study.dimensions)
+
+    def scores_by_dimension(self, side: SideName = "gold") -> Rows:
+        """Precision, recall and F1 for each bucket that holds any of a side's spans."""
+        study, index = self._study, slices.side_index(side)
+        return slices.bucket_scores(study.dimensions, study.match, index, self._zero_division)
+
+    def error_profile(self, side: SideName = "gold") -> Rows:
+        """For each bucket, how many of a side's spans are correct, and how the others are wrong."""
+        study = self._study
+        return slices.bucket_errors(study.dimensions, study.match, slices.side_index(side))
+
+    def span_table(self, split: str = "test") -> Rows:
+        """Each span of `test`, `prediction` or `training`, with its attributes and outcome."""
+        return span_lists.span_table(self._study, split)
+
+    def prototypes(self, count: int = 5) -> Rows:
+        """Each label's most and least prototypical test spans. They need the shape models."""
+        testbed = self._study.testbed
+        return span_lists.prototypes(testbed.test.spans, testbed.columns, count)
+
+    def inconsistent_labels(self) -> Rows:
+        """The strings that training gives more than one label, O included."""
+        return span_lists.inconsistent_labels(self._study.testbed.untrained.exposure)

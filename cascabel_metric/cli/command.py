@@ -1,0 +1,110 @@
+"""The command's flags. Nothing here imports NumPy or Arrow, so that --help does not wait."""
+
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from cascabel_metric._version import __version__
+from cascabel_metric.cli.output import Format
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _value(metavar: str, help_: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=help_, show_default=False)
+
+
+def _switch(name: str, help_: str) -> Any:
+    return Option(name, help=help_)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"cascabel {__version__}")
+        raise typer.Exit
+
+
+@app.command(no_args_is_help=True)
+def cascabel(
+    gold: Annotated[Path, Argument(help="The reference: a word and its tag a line.")],
+    predictions: Annotated[
+        list[Path] | None, Argument(help="Leave out if GOLD's last column holds them.")
+    ] = None,
+    # The report
+    format_: Annotated[
+        Format | None,
+        Option(
+            "--format",
+            "-f",
+            case_sensitive=False,
+            help="By default, the output's extension or text.",
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None, _value("FILE", "Write the report here.", "--output", "-o")
+    ] = None,
+    fail_under: Annotated[
+        list[str] | None, _value("[NAME=]N", "Exit with 1 if the F1, or another score, is lower.")
+    ] = None,
+    # Dimensions
+    training: Annotated[Path | None, _value("FILE", "The training data.")] = None,
+    lexicon: Annotated[Path | None, _value("FILE", "Ordinary words, one a line.")] = None,
+    gazetteer: Annotated[Path | None, _value("FILE", "Known names, one a line.")] = None,
+    no_shape: Annotated[bool, _switch("--no-shape", "Train no character models.")] = False,
+    no_cache: Annotated[bool, _switch("--no-cache", "Don't reuse or keep their weights.")] = False,
+    # Models
+    model: Annotated[str | None, _value("NAME", "A token classifier: Hub name or folder.")] = None,
+    device: Annotated[str | None, _value("NAME", "By default a GPU, if there is one.")] = None,
+    dtype: Annotated[str | None, _value("NAME", "Such as bfloat16, for speed.")] = None,
+    trust_remote_code: Annotated[
+        bool, _switch("--trust-remote-code", "Run the code in the model's repository.")
+    ] = False,
+    stress: Annotated[bool, _switch("--stress", "Run the model on perturbed splits too.")] = False,
+    perturbations: Annotated[str | None, _value("A,B", "Stress with only these.")] = None,
+    max_drop: Annotated[
+        list[str] | None, _value("[NAME=]N", "Exit with 1 if a perturbation costs more.")
+    ] = None,
+    seed: Annotated[int, _value("N", "For all that is random.")] = 0,
+    # Labels and tags
+    label_map: Annotated[
+        list[str] | None, _value("A=B", "Read label A as B, or as O with 'A='. May be repeated.")
+    ] = None,
+    labels: Annotated[str | None, _value("A,B", "Score only these labels.")] = None,
+    label_names: Annotated[str | None, _value("O,B-X,...", "The tag of each id.")] = None,
+    prediction_label_names: Annotated[
+        str | None, _value("O,B-X,...", "The same, if the predictions' ids differ.")
+    ] = None,
+    scheme: Annotated[
+        str | None, _value("NAME", "IO, IOB1, IOB2, IOE1, IOE2, BIOES, BILOU, BMES or token.")
+    ] = None,
+    prediction_scheme: Annotated[
+        str | None, _value("NAME", "The same, if the predictions' scheme differs.")
+    ] = None,
+    repair: Annotated[
+        str | None, _value("HOW", "For ill-formed predicted spans: conlleval, discard or error.")
+    ] = None,
+    # Files
+    word_column: Annotated[int | None, _value("N", "The column of the words, from 1.")] = None,
+    tag_column: Annotated[int | None, _value("N", "The column of the gold tags.")] = None,
+    prediction_column: Annotated[int | None, _value("N", "That of the predicted tags.")] = None,
+    encoding: Annotated[str, _value("NAME", "Of every input file, if not UTF-8.")] = "utf-8",
+    _version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Score predicted spans against gold ones, and say what kinds of error they make.
+
+    GOLD alone, or with --training, gives a profile of the dataset.
+    """
+    flags = SimpleNamespace(**locals())
+    from cascabel_metric.cli.run import run
+
+    raise typer.Exit(run(flags))
