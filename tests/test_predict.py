@@ -1,7 +1,6 @@
 """`predict`, against a plain forward pass over one sentence at a time."""
 
 import copy
-import json
 import subprocess
 import sys
 from statistics import mean
@@ -10,8 +9,6 @@ import datasets
 import pytest
 import torch
 import transformers
-from hypothesis import given
-from hypothesis import strategies as st
 
 import cascabel_metric as cm
 from cascabel_metric import predict
@@ -20,24 +17,17 @@ from support.tiny_model import NAMES, SENTENCES
 from support.tiny_taggers import (
     KINDS,
     MAX_LENGTH,
-    config_of,
+    WORDS,
+    capitals,
     dataset_of,
     model_of,
     plain_pass,
     plain_tags,
+    tags,
     tokenizer_of,
 )
 
-WORDS = [words for words, _ in SENTENCES]
 LONG = [word for words in WORDS for word in words]
-
-
-def tags(model, data=WORDS, **options):
-    return list(predict(model, data, **options)["predictions"])
-
-
-def capitals(sentences):
-    return [["I-X" if word[:1].isupper() else "O" for word in words] for words in sentences]
 
 
 def inputs_to(model):
@@ -248,114 +238,3 @@ def test_a_changed_model_is_never_answered_from_the_cache(bert, tmp_path):
             for each in (before, after)
         ]
         assert counts[0] > counts[1] == 0
-
-
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ("Dr. O'Neil,\u00a0B2B", "Dr . O ' Neil , B2B"),
-        ("我在Google工作。", "我 在 Google 工 作 。"),
-        ("ソニー2台", "ソ ニ ー 2 台"),
-        ("ที่ไทย", "ที่ ไ ท ย"),
-        ("हिन्दी 서울에", "हिन्दी 서울에"),
-        ("cafe\u0301s co\xadop\u200bend 👍🏽!", "cafe\u0301s co\xadop end 👍🏽 !"),
-        ("\u0301a \t\n", "\u0301 a"),
-        ("", ""),
-    ],
-)
-def test_how_raw_text_is_split(text, words):
-    assert list(predict(capitals, ["a", text, "b"])["predicted_tokens"])[1] == words.split()
-
-
-@given(st.lists(st.text("Aa1 .\n北😀\u0301"), min_size=1, max_size=3))
-def test_raw_text_gives_character_offsets(texts):
-    for text, row in zip(texts, predict(capitals, texts), strict=True):
-        assert "".join(row["predicted_tokens"]) == "".join(text.split())
-        marked = [word for word in row["predicted_tokens"] if word[0] == "A"]
-        spans = row["predicted_spans"]
-        assert [span["text"] for span in spans] == [text[s["start"] : s["end"]] for s in spans]
-        assert "".join("".join(span["text"].split()) for span in spans) == "".join(marked)
-
-
-def test_tokens_come_before_text_unless_it_is_named():
-    data = datasets.Dataset.from_dict({"tokens": [["to", "Rome"]], "text": ["to Rome"]})
-    by_token, by_character = predict(capitals, data), predict(capitals, data, text_column="text")
-    assert by_token[0]["predicted_spans"][0]["start"] == 1
-    assert by_character[0]["predicted_spans"][0]["start"] == 3
-    assert predict(capitals, data["text"])[0].items() <= by_character[0].items()
-
-
-def test_a_model_with_ids_alone_needs_their_names(bert):
-    unnamed = model_of("wordpiece", id2label={i: f"LABEL_{i}" for i in range(len(NAMES))}), bert[1]
-    with pytest.raises(cm.InputError, match="label_names"):
-        tags(unnamed)
-    assert tags(unnamed, label_names=NAMES) == tags(unnamed, dataset_of()) == tags(bert)
-
-
-@pytest.mark.parametrize(
-    ("head", "message"),
-    [("MaskedLM", "no weights for 'classifier"), ("SequenceClassification", "not a trained token")],
-)
-def test_another_kind_of_model_is_refused(head, message, bert, tmp_path):
-    model = getattr(transformers, f"BertFor{head}")(config_of("wordpiece"))
-    model.save_pretrained(tmp_path)
-    bert[1].save_pretrained(tmp_path)
-    with pytest.raises(cm.InputError, match=message):
-        tags(tmp_path)
-    with pytest.raises(cm.InputError, match="does not give a tag for each token"):
-        tags((model, bert[1]))
-
-
-def test_a_folder_that_cannot_be_used(bert, tmp_path):
-    for folder in (tmp_path, tmp_path / "absent"):
-        with pytest.raises(cm.InputError, match="cannot be loaded"):
-            tags(folder)
-    bert[0].save_pretrained(tmp_path)
-    with pytest.raises(cm.InputError, match="has no vocabulary"):
-        tags(tmp_path)
-
-
-def test_a_models_own_code_is_not_run_unasked(tmp_path):
-    (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
-    classes = {"AutoConfig": "own.Config", "AutoModelForTokenClassification": "own.Model"}
-    (tmp_path / "config.json").write_text(json.dumps({"model_type": "own", "auto_map": classes}))
-    with pytest.raises(cm.InputError, match="trust_remote_code=True"):
-        tags(tmp_path)
-    assert not (tmp_path / "ran").exists()
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"dtype": "int8"}, "must be one of float32, bfloat16"),
-        ({"device": "abacus"}, "device='cpu'"),
-        ({"batch_size": 0}, "at least 1"),
-        ({"max_length": 2}, "room for a word"),
-        ({"max_length": 65}, "at most 64"),
-        ({"tokens_column": "words"}, "no column 'words', only 'tokens'"),
-        ({"text_column": "tokens"}, r"dataset\['tokens'\]\[0\] is \[.*not a text"),
-    ],
-)
-def test_bad_options(bert, options, message):
-    with pytest.raises(cm.InputError, match=message):
-        tags(bert, dataset_of(), **options)
-
-
-@pytest.mark.parametrize(
-    ("model", "data", "message"),
-    [
-        (lambda _: [], [["a"]], "given 1 sentence but returned 0"),
-        (lambda _: [["O"]], [["a", "b"]], r"1 tag for the 2 words of \['a', 'b'\]"),
-        (lambda _: ["O"], [["a"]], "not a list"),
-        (lambda _: [[-100]], [["a"]], "one tag for each word"),
-        (7, [["a"]], "Give a Hub name"),
-        (model_of("bpe"), [["a"]], "without its tokenizer"),
-        ((model_of("bpe", vocab_size=5), tokenizer_of("bpe")), [["a"]], "only 5 subwords"),
-        (capitals, ["a", ["b"]], "a list of texts"),
-        (capitals, [["a", None]], r"\[0\]\[1\] is None"),
-        (capitals, datasets.Dataset.from_dict({"text": ["a", None]}), r"\[1\] is None"),
-    ],
-)
-def test_bad_input(model, data, message):
-    with pytest.raises(cm.InputError, match=message):
-        predict(model, data)

@@ -9,8 +9,11 @@ import torch
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
 from transformers import AutoConfig, AutoModelForTokenClassification, PreTrainedTokenizerFast
 
+from cascabel_metric import predict
+
 from support.tiny_model import NAMES, SENTENCES
 
+WORDS = [words for words, _ in SENTENCES]
 KINDS = ("wordpiece", "bpe", "sentencepiece")
 MAX_LENGTH = 64
 _SPECIALS = {"cls_token": "<s>", "pad_token": "<pad>", "sep_token": "</s>", "unk_token": "<unk>"}
@@ -108,3 +111,11 @@ def plain_pass(model, tokenizer, words):
 
 def plain_tags(model, tokenizer, words):
     return [tag for tag, _ in plain_pass(model, tokenizer, words).values()]
+
+
+def tags(model, data=WORDS, **options):
+    return list(predict(model, data, **options)["predictions"])
+
+
+def capitals(sentences):
+    return [["I-X" if word[:1].isupper() else "O" for word in words] for words in sentences]
