@@ -197,7 +197,7 @@ def test_a_dataset_without_spans():
     ("dataset", "options", "message"),
     [
         (dataset_of(*["Ada/B-person"] * 20), {}, "shares none.*label_map={'PER': 'person'}"),
-        (NAMES, {"labels": ["LOC"]}, "No span is labelled 'LOC'. The gold has 'PER'"),
+        (NAMES, {"labels": ["LOC"]}, "No scored span is labelled 'LOC'. The gold has 'PER'"),
         (NAMES, {"label_maps": {}}, "Did you mean label_map"),
         (NAMES, {"resamples": 0}, "resamples is 0"),
         (NAMES, {"seed": -1, "perturbations": "lower"}, "seed is -1"),
