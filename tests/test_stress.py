@@ -12,6 +12,7 @@ from hypothesis import given, settings
 import cascabel_metric as cm
 from cascabel_metric import analysis
 from cascabel_metric.analysis.stress import stress_testbed
+from cascabel_metric.core.resampling import resampled_sums
 from cascabel_metric.formats.columns import read_columns
 
 from support import EXAMPLES, errors_of, strategies
@@ -123,8 +124,8 @@ def test_the_interval_is_that_of_scoring_each_resample_afresh(name):
         )
         return 2 * len(gold & predicted) / (len(gold) + len(predicted))
 
-    generator = np.random.default_rng(3)
-    resamples = [generator.integers(len(GOLD), size=len(GOLD)) for _ in range(100)]
+    times_drawn = resampled_sums(np.eye(len(GOLD), dtype=int), 100, seed=3).astype(int)
+    resamples = [np.arange(len(GOLD)).repeat(times) for times in times_drawn.T]
     differences = [f1(name, drawn) - f1("original", drawn) for drawn in resamples]
     effect = cm.stress_test(capitals, GOLD, ["lower", name], seed=3, resamples=100).table[name]
     assert [effect.low, effect.high] == pytest.approx(np.percentile(differences, [2.5, 97.5]))

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 
 from cascabel_metric.analysis.groups import read_groups
+from cascabel_metric.analysis.statistics.units import read_units
 from cascabel_metric.analysis.system import require_a_shared_label
 from cascabel_metric.attributes.config import CharLMConfig
 from cascabel_metric.attributes.custom import Function, dimensions_of
@@ -16,11 +18,13 @@ from cascabel_metric.attributes.names import BUILT_IN
 from cascabel_metric.attributes.surface import Columns
 from cascabel_metric.attributes.word_lists import WordList
 from cascabel_metric.core import arrow
-from cascabel_metric.core.arrays import row_of
+from cascabel_metric.core.arrays import Ints, row_of
 from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.core.errors import InputError, listed, shown
 from cascabel_metric.core.labels import spelled_as
+from cascabel_metric.core.objective import Objective
 from cascabel_metric.core.options import Options
+from cascabel_metric.core.resampling import RESAMPLES, Resampling, check_resampling
 from cascabel_metric.core.spans import Spans
 from cascabel_metric.core.split import Split
 
@@ -39,6 +43,13 @@ class Testbed:
     shape: CharLMConfig | None = None
     """How to train the character models on first use, if they are wanted."""
     cache: bool = False
+    objective: Objective = field(default_factory=Objective)
+    intervals: bool = True
+    """Whether reports and tables show what `resampling` gives."""
+    resamples: int = RESAMPLES
+    seed: int = 0
+    resample_by: tuple[str, Ints] | None = None
+    """A grouping's name, and the group of each sentence."""
 
     @classmethod
     def of(
@@ -54,8 +65,14 @@ class Testbed:
         dimensions: Mapping[str, Function] | None = None,
         group_by: Any = None,
         profiler: "Profiler | None" = None,
+        objective: str = "f1",
+        intervals: bool = True,
+        resamples: int = RESAMPLES,
+        seed: int = 0,
+        resample_by: Any = None,
         **options: Any,
     ) -> "Testbed":
+        check_resampling(resamples, seed)
         settings = Options.parse(options)
         gold = Split.of(test, settings)
         trained = Split.of(training, settings) if training else None
@@ -74,7 +91,25 @@ class Testbed:
             describer, config = _from_profiler(profiler.describer, describer, gold, shape), None
         groups = read_groups(group_by, len(gold.corpus), test.name)
         _refuse_taken_names(list(groups), [dimension.name for dimension in describer.dimensions])
-        return cls(settings, gold, trained, describer, groups, config, cache)
+        return cls(
+            settings,
+            gold,
+            trained,
+            describer,
+            groups,
+            config,
+            cache,
+            objective=Objective.parse(objective),
+            intervals=bool(intervals),
+            resamples=resamples,
+            seed=seed,
+            resample_by=read_units(resample_by, groups, len(gold.corpus), test.name),
+        )
+
+    @cached_property
+    def resampling(self) -> Resampling:
+        by, units = self.resample_by or (None, np.arange(len(self.test.corpus)))
+        return Resampling(units, self.resamples, self.seed, by)
 
     @cached_property
     def describer(self) -> Describer:

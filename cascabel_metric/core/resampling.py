@@ -1,35 +1,145 @@
-"""The paired bootstrap. Each example is counted once, and resamples only add its counts."""
+"""The bootstrap. Each sentence is counted once, and resamples only add its counts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cascabel_metric.core.arrays import Floats, Ints
+from cascabel_metric.core.arrays import Floats, Ints, offsets_of
+from cascabel_metric.core.errors import InputError, shown
+from cascabel_metric.core.objective import Objective
 
 CONFIDENCE = 0.95
+RESAMPLES = 1000
+_MOST_RESAMPLES = 100_000
+_BLOCK = 256
+"""Units are drawn so many at a time: a draw is then one byte, and its tally stays in the cache."""
+
+
+class Events(NamedTuple):
+    """Sparse counts: in `sentence[i]`, `counter[i]` goes up by `amount[i]`, or else by one."""
+
+    sentence: Ints
+    counter: Ints
+    counters: int
+    amount: Ints | None = None
+
+    def amounts(self) -> Ints:
+        return np.ones(len(self.sentence), np.int8) if self.amount is None else self.amount
+
+
+@dataclass(frozen=True, eq=False)
+class Resampling:
+    """Draws as many units as there are, with replacement. A unit is a sentence or a group of them.
+
+    The draws depend only on the seed and on the numbers of units and resamples. All counts
+    share them, even across calls, which is what pairs one system's with another's.
+
+    >>> errors = Events(sentence=np.array([1, 1]), counter=np.array([0, 0]), counters=1)
+    >>> (sums,) = Resampling(np.arange(3), resamples=4).sums(errors)
+    >>> sums.shape, set(sums[0].tolist()) <= {0, 2, 4, 6}
+    ((1, 4), True)
+    """
+
+    unit_of_sentence: Ints
+    """Units are numbered from 0, without gaps."""
+    resamples: int = RESAMPLES
+    seed: int = 0
+    by: str | None = None
+    """The name of the grouping, if the units are not sentences."""
+
+    def __post_init__(self) -> None:
+        check_resampling(self.resamples, self.seed)
+
+    @property
+    def units(self) -> int:
+        return int(self.unit_of_sentence.max(initial=-1)) + 1
+
+    def settings(self) -> dict[str, Any]:
+        return {"resamples": int(self.resamples), "seed": int(self.seed), "resample_by": self.by}
+
+    def sums(self, *events: Events) -> list[Floats]:
+        """For each set of events, an array with a row for each counter and a column a resample.
+
+        Drawing takes half of the time, so ask for everything in one call.
+        """
+        first_counter = offsets_of(np.array([each.counters for each in events]))
+        sums = np.zeros((first_counter[-1], self.resamples))
+        blocks = zip(*map(self._in_blocks, events), strict=True)
+        for times_drawn, parts in zip(self._draws(), blocks, strict=True):
+            counters, counts = zip(*parts, strict=True)
+            rows = np.concatenate(list(map(np.add, counters, first_counter)))
+            sums[rows] += np.concatenate(counts, dtype=np.float32) @ times_drawn.T
+        return np.split(sums, first_counter[1:-1])
+
+    def spread(self, events: Events) -> tuple[Floats, Floats]:
+        """Each counter's mean and standard deviation over all possible resamples.
+
+        A sum's have a closed form, so this draws nothing, and suits any number of counters.
+        """
+        units = max(self.units, 1)
+        cell = events.counter.astype(np.int64) * units + self.unit_of_sentence[events.sentence]
+        cells, cell_of_event = np.unique(cell, return_inverse=True)
+        counts = np.bincount(cell_of_event, events.amounts())
+        mean, squares = (np.bincount(cells // units, counts**n, events.counters) for n in (1, 2))
+        return mean.astype(np.float64), np.sqrt(np.maximum(squares - mean**2 / units, 0))
+
+    def _in_blocks(self, events: Events) -> Iterator[tuple[Ints, Floats]]:
+        """For each block, the counters that it touches, and their counts in each of its units."""
+        unit, amounts = self.unit_of_sentence[events.sentence], events.amounts()
+        order = unit.argsort(kind="stable")
+        ends = unit[order].searchsorted(np.arange(0, self.units, _BLOCK) + _BLOCK)
+        for inside in np.split(order, ends)[:-1]:
+            counter = events.counter[inside]
+            is_touched = np.bincount(counter) > 0
+            touched = np.flatnonzero(is_touched)
+            cell = (is_touched.cumsum() - 1)[counter] * _BLOCK + unit[inside] % _BLOCK
+            counts = np.bincount(cell, amounts[inside], len(touched) * _BLOCK)
+            yield touched, counts.reshape(-1, _BLOCK).astype(np.float32)
+
+    def _draws(self) -> Iterator[Floats]:
+        """For each block, how often each resample draws each of its units.
+
+        A resample's draws are shared out among the blocks, and then within each.
+        """
+        generator = np.random.default_rng(self.seed)
+        units = self.units
+        draws_left = np.full(self.resamples, units)
+        first_cell = np.arange(self.resamples) * _BLOCK
+        for units_left in range(units, 0, -_BLOCK):
+            size = min(units_left, _BLOCK)
+            draws = generator.binomial(draws_left, size / units_left)
+            draws_left -= draws
+            cell = first_cell.repeat(draws)
+            cell += generator.integers(size, size=len(cell), dtype=np.uint8)
+            times_drawn = np.bincount(cell, minlength=self.resamples * _BLOCK)
+            yield times_drawn.reshape(-1, _BLOCK).astype(np.float32)
+
+
+def check_resampling(resamples: object, seed: object) -> None:
+    if not isinstance(resamples, Integral) or not 1 <= int(resamples) <= _MOST_RESAMPLES:
+        raise InputError(
+            f"resamples is {shown(resamples)}, but must be an integer from 1 to "
+            f"{_MOST_RESAMPLES:,}."
+        )
+    if not isinstance(seed, Integral) or int(seed) < 0:
+        raise InputError(f"seed is {shown(seed)}, but must be an integer from 0.")
 
 
 def resampled_sums(counts: Ints, resamples: int, seed: int) -> Floats:
-    """The sums of `counts[..., example]` over examples drawn with replacement, on a new last axis.
-
-    Every count shares the draws, which is what pairs them. The draws depend only on the seed and
-    the number of examples, and one resample's are held at a time.
-
-    >>> resampled_sums(np.array([[1, 1, 1], [0, 2, 0]]), resamples=4, seed=0)
-    array([[3., 3., 3., 3.],
-           [4., 0., 0., 2.]])
-    """
-    examples = counts.shape[-1]
-    generator = np.random.default_rng(seed)
-    exact = counts.astype(np.float64)  # up to 2**53, and multiplied far faster than integers
-    sums = np.empty((*counts.shape[:-1], resamples))
-    for resample in range(resamples):
-        times_drawn = np.bincount(generator.integers(examples, size=examples), minlength=examples)
-        sums[..., resample] = exact @ times_drawn.astype(np.float64)
-    return sums
+    """`Resampling.sums` for dense `counts[..., sentence]`. Resamples take the last axis."""
+    *shape, sentences = counts.shape
+    table = counts.reshape(int(np.prod(shape)), sentences)
+    counter, sentence = table.nonzero()
+    events = Events(sentence, counter, len(table), table[counter, sentence])
+    (sums,) = Resampling(np.arange(sentences), resamples, seed).sums(events)
+    return sums.reshape(*shape, resamples)
 
 
 def f1_of(correct: Floats, predicted: Floats, gold: Floats, zero_division: float) -> Floats:
-    spans = predicted + gold
-    return np.where(spans > 0, 2 * correct / np.maximum(spans, 1), zero_division)
+    return Objective().of(correct, predicted, gold, zero_division)
 
 
 def interval(resampled: Floats) -> tuple[float, float]:
