@@ -1,0 +1,1 @@
+"""What is taken for what, and the mistakes that recur."""
