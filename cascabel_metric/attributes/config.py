@@ -23,7 +23,7 @@ class CharLMConfig:
     span_hidden_size: int = 64
     """Of the models of spans, which have far less to learn from and run once for each label."""
     epochs: int = 2
-    """Passes over the data. A small set gets up to three times as many."""
+    """Passes over the data. A small set gets up to five times as many."""
     batch_characters: int = 512
     learning_rate: float = 0.02
     """The peak of one cycle."""
