@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import astuple
+from dataclasses import replace
 from functools import reduce
 from operator import add
 
@@ -186,10 +187,11 @@ def test_tallies_add_up_to_the_whole(pair, lower_case):
 
 def test_character_spans_match_exactly_but_count_the_tokens_they_touch():
     # "New Yorkers met": the prediction "New York" cuts the second token.
-    axis = Axis(np.array([0, 3]), token_characters=Intervals(*np.array([[0, 4, 12], [3, 11, 15]])))
-    gold, predicted = (Spans(*np.array([[0], [end], [0]]), ("LOC",)) for end in (11, 8))
-    counts = count(match(gold, predicted), axis)
-    assert axis.unit == "characters"
+    tokens = Spans(*np.array([[0], [2], [0]]), ("LOC",))
+    gold, predicted = (
+        replace(tokens, characters=Intervals(*np.array([[0], [end]]))) for end in (11, 8)
+    )
+    counts = count(match(gold, predicted), Axis(np.array([0, 3])))
     assert counts.errors == {"overlap_missed": 1}
     assert (counts.boundary, counts.token) == (Hits(0, 1, 1), Hits(2, 0, 0))
 

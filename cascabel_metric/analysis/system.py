@@ -1,6 +1,7 @@
 """One system's predictions, matched against a gold split."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from cascabel_metric.core.arrays import Ints
 from cascabel_metric.core.corpus import Labelled
@@ -26,9 +27,14 @@ class System:
         respelled = respelled_positions(gold.source, source)
         check_lengths(gold.source.annotation, source.annotation)
         _, scored = without_ignored(gold.source.annotation, source.annotation)
-        evaluation = Evaluation.against(gold.side, scored, gold.axis, options)
+        evaluation = Evaluation.against(gold.side, scored, gold.axis, options, gold.corpus)
         require_a_shared_label(gold, evaluation.predictions.spans, source.name)
         return cls(source, evaluation, respelled)
+
+
+def input_data(testbed_test: Split, system: System | None) -> dict[str, Any]:
+    """What was trimmed, joined, missing or could not be placed, for a report's `input`."""
+    return {"trimmed_references": testbed_test.side.trimmed}
 
 
 def require_a_shared_label(gold: Split, other: Spans, name: str) -> None:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from cascabel_metric.core.arrays import Bools, Ints, count_before, offsets_of, row_of
+from cascabel_metric.core.arrays import Bools, Floats, Ints, count_before, offsets_of, row_of
 from cascabel_metric.core.errors import InputError
 from cascabel_metric.core.spans import Unit
 
@@ -15,6 +15,9 @@ IGNORED = -100
 """The id, and the code, of a position that is not scored."""
 
 MAX_TAGS = 30_000
+
+NO_OFFSET = -1
+"""The start and the end of a mention that is given by its text alone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,19 @@ class Origin:
     """For a file, the line of each position."""
     kept: Bools | None = None
     """Where positions were removed, whether each original one is left."""
+    places: Ints | Sequence[int] | Sequence[str] | None = None
+    """For each example, its line in the file, or the name of its own file."""
+    item: str = "span"
+    """With `places`, what a position is called."""
+
+    @classmethod
+    def named(cls, name: str) -> "Origin":
+        """For messages about whole examples."""
+        return cls(name, np.zeros(1, np.int64))
+
+    def of_tokens(self, offsets: Ints) -> "Origin":
+        """For the tokens of the same examples."""
+        return Origin(self.name, offsets, places=self.places, item="token")
 
     def of_position(self, position: int) -> str:
         if self.kept is not None:
@@ -34,13 +50,19 @@ class Origin:
         if self.lines is not None:
             return f"{self.name}, line {self.lines[position]}"
         example = int(row_of(position, self.offsets))
-        return f"{self.name}[{example}][{position - self.offsets[example]}]"
+        index = position - self.offsets[example]
+        if self.places is not None:
+            return f"{self.of_example(example)}, {self.item} {index + 1}"
+        return f"{self.name}[{example}][{index}]"
 
     @cached_property
     def _original_positions(self) -> Ints:
         return np.flatnonzero(np.asarray(self.kept))
 
     def of_example(self, example: int) -> str:
+        if self.places is not None:
+            place = self.places[example]
+            return place if isinstance(place, str) else f"{self.name}, line {place}"
         if self.lines is not None:
             return f"{self.name}, line {self.lines[self.offsets[example]]}"
         return f"{self.name}[{example}]"
@@ -87,7 +109,12 @@ class SpanLists:
     """Where each example's spans start in the arrays above."""
     origin: Origin
     unit: Unit | None = None
-    """The unit, where the spans' own texts gave it away."""
+    """The unit, where the format or the spans' own texts gave it away."""
+    score: Floats | None = None
+    texts: Sequence[str] | None = None
+    """Each span's own text, or an empty string."""
+    cuts: Ints | None = None
+    """With token offsets, two rows: the characters left out of the first token, and the last."""
 
 
 Annotation: TypeAlias = Tags | SpanLists
@@ -113,7 +140,12 @@ def concatenate(batches: Sequence[Annotation]) -> Annotation:
     start = np.concatenate([batch.start for batch in lists])
     end = np.concatenate([batch.end for batch in lists])
     unit = next((batch.unit for batch in lists if batch.unit), None)
-    return SpanLists(start, end, codes, names, offsets, origin, unit)
+    cuts = None
+    if any(batch.cuts is not None for batch in lists):
+        cuts = np.hstack(
+            [np.zeros((2, len(b.start)), np.int64) if b.cuts is None else b.cuts for b in lists]
+        )
+    return SpanLists(start, end, codes, names, offsets, origin, unit, cuts=cuts)
 
 
 def _in_shared_codes(batches: Sequence[Annotation]) -> tuple[Ints, tuple[str, ...]]:

@@ -1,5 +1,7 @@
 """Small NumPy idioms for ragged data: flat values, cut into rows by offsets."""
 
+from collections.abc import Sequence
+from math import prod
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -79,6 +81,19 @@ def opens_run(values: NDArray[Any]) -> Bools:
     opens = np.ones(len(values), bool)
     opens[1:] = values[1:] != values[:-1]
     return opens
+
+
+def sorting_order(keys: Sequence[Ints]) -> Ints:
+    """The stable order by several keys that are not negative, of which the first counts most.
+
+    >>> sorting_order([np.array([1, 0, 1]), np.array([5, 9, 2])])
+    array([1, 2, 0])
+    """
+    sizes = [int(key.max(initial=0)) + 1 for key in keys]
+    if prod(sizes) >= 2**63:
+        return np.lexsort(keys[::-1])
+    # One key is sorted in linear time where it is nearly in order already.
+    return np.ravel_multi_index(tuple(keys), sizes).argsort(kind="stable")
 
 
 def rank_in_run(values: NDArray[Any]) -> Ints:

@@ -49,10 +49,25 @@ def distinct(values: pa.Array) -> tuple[pa.Array, Ints]:
 
 
 def from_strings(strings: Sequence[str]) -> pa.Array:
-    encoded = [string.encode() for string in strings]
-    offsets = offsets_of(np.fromiter(map(len, encoded), np.int64, len(encoded)))
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)
+    text = "".join(strings)
+    sizes = map(len, strings if text.isascii() else map(str.encode, strings))
+    offsets = offsets_of(np.fromiter(sizes, np.int64, len(strings)))
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text.encode())]
+    return pa.Array.from_buffers(pa.large_string(), len(strings), buffers)
+
+
+def first_invalid(values: Sequence[Any]) -> int:
+    """The value that `from_strings` failed on: no string, or one with half a surrogate pair."""
+    return next(
+        index
+        for index, value in enumerate(values)
+        if not isinstance(value, str) or value.encode(errors="ignore").decode() != value
+    )
+
+
+def lengths(strings: pa.Array) -> Ints:
+    """In characters."""
+    return to_numpy(pc.utf8_length(strings))
 
 
 def to_numpy(values: pa.Array) -> NDArray[Any]:
@@ -92,21 +107,20 @@ def joined(words: pa.Array, offsets: Ints, separator: str) -> pa.Array:
 def code_points(strings: pa.Array) -> tuple[Ints, Ints]:
     """The characters of all the strings, and the offsets of each string's."""
     text = joined(strings, np.array([0, len(strings)]), "")[0].as_py()
-    lengths = to_numpy(pc.utf8_length(strings))
-    return np.frombuffer(text.encode("utf-32-le"), "<i4"), offsets_of(lengths)
+    return np.frombuffer(text.encode("utf-32-le"), "<i4"), offsets_of(lengths(strings))
 
 
 def flattened(rows: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Ints]:
     """A list column without null rows as flat values and offsets."""
     if isinstance(rows, pa.ChunkedArray):
         rows = rows.chunk(0) if rows.num_chunks == 1 else rows.combine_chunks()
-    lengths = pc.list_value_length(rows)
-    return rows.flatten(), offsets_of(to_numpy(lengths))
+    return rows.flatten(), offsets_of(to_numpy(pc.list_value_length(rows)))
 
 
 def from_code_points(characters: Ints, offsets: Ints) -> pa.Array:
     """The inverse of `code_points`."""
-    data = characters.astype("<i4").tobytes().decode("utf-32-le").encode()
-    utf8_lengths = 1 + np.digitize(characters, [0x80, 0x800, 0x10000])
-    buffers = [None, _buffer(offsets_of(utf8_lengths)[offsets]), pa.py_buffer(data)]
+    data = characters.astype("<i4", copy=False).tobytes().decode("utf-32-le").encode()
+    wide = np.flatnonzero(characters >= 0x80)
+    extra_bytes = offsets_of(np.digitize(characters[wide], [0x80, 0x800, 0x10000]))
+    buffers = [None, _buffer(offsets + extra_bytes[wide.searchsorted(offsets)]), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)

@@ -77,7 +77,7 @@ class Counts:
 
 
 def count(match: Match, axis: Axis) -> Counts:
-    gold, predicted = axis.in_tokens(match.gold), axis.in_tokens(match.predicted)
+    gold, predicted = match.gold.bounds, match.predicted.bounds
     outcomes = np.bincount(match.outcome, minlength=len(Outcome)).tolist()
     same_bounds = outcomes[Outcome.CORRECT] + outcomes[Outcome.TYPE]
     lost_tags, extra_tags = _tag_differences(match, axis)
@@ -124,8 +124,8 @@ def _tag_differences(match: Match, axis: Axis) -> tuple[Intervals, Intervals]:
     predicted = match.predicted.where(match.predicted_outcome != Outcome.CORRECT)
     lane_length = axis.tokens + 1
     lost, extra = differences(
-        _in_tag_lanes(axis.in_tokens(gold), gold.label, lane_length),
-        _in_tag_lanes(axis.in_tokens(predicted), predicted.label, lane_length),
+        _in_tag_lanes(gold.bounds, gold.label, lane_length),
+        _in_tag_lanes(predicted.bounds, predicted.label, lane_length),
     )
     return _out_of_lanes(lost, lane_length), _out_of_lanes(extra, lane_length)
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cascabel_metric.core.annotations import Origin, SpanLists, Tags
+from cascabel_metric.core.annotations import NO_OFFSET, Origin, SpanLists, Tags
 from cascabel_metric.core.arrays import Bools, Ints, first_true, rows_by_position
 from cascabel_metric.core.errors import InputError, Remedy, counted, listed, shown
+from cascabel_metric.core.intervals import Intervals
 from cascabel_metric.core.labels import renaming
 from cascabel_metric.core.schemes import ROLE_OF_PREFIX, WELL_FORMED, Role, TagUsage, form_of
 from cascabel_metric.core.spans import Axis, Spans
@@ -26,6 +27,8 @@ class Side:
     """For spans that were read from tags, the form of each."""
     repeated: int = 0
     """Spans that were given more than once."""
+    trimmed: int = 0
+    """Spans that had spaces at an edge."""
 
     def is_ill_formed(self, scheme: str | None) -> Bools:
         if self.forms is None or scheme is None:
@@ -138,17 +141,38 @@ def place_spans(lists: SpanLists, axis: Axis, label_map: Mapping[str, str | None
             "but they are set against tokens. Give token offsets or, if every token is one "
             "character, leave the texts out."
         )
-    example = rows_by_position(lists.offsets)
-    start, end = axis.offsets[example] + lists.start, axis.offsets[example] + lists.end
-    if (beyond := first_true(end > axis.offsets[example + 1])) is not None:
-        length = int(np.diff(axis.offsets)[example[beyond]])
+    if lists.cuts is not None and (cut := first_true(lists.cuts.sum(axis=0) > 0)) is not None:
+        raise InputError(
+            f"{lists.origin.of_position(cut)}: the span cuts through a token, so scoring it needs "
+            "the words. Use Cascabel.from_dataset."
+        )
+    bounds = on_axis(lists, rows_by_position(lists.offsets), axis.offsets, "token")
+    spans = Spans(*bounds, lists.codes.astype(np.int64), lists.names, lists.score)
+    return listed_side(spans, lists.origin, label_map)
+
+
+def on_axis(lists: SpanLists, example: Ints, offsets: Ints, unit: str) -> Intervals:
+    """The spans' bounds among examples that are laid end to end."""
+    if (mention := first_true(lists.start == NO_OFFSET)) is not None:
+        raise InputError(
+            f"{lists.origin.of_position(mention)} has no 'start' and 'end'. Only a predicted "
+            "mention can be placed by its text, and only with the texts: use Cascabel.from_spans."
+        )
+    start, end = offsets[example] + lists.start, offsets[example] + lists.end
+    if (beyond := first_true(end > offsets[example + 1])) is not None:
+        length = int(np.diff(offsets)[example[beyond]])
         raise InputError(
             f"{lists.origin.of_position(beyond)}: the span ends at {lists.end[beyond]}, but its "
-            f"example has {counted(length, 'token')}. Give token offsets, end exclusive."
+            f"example has {counted(length, unit)}. Give {unit} offsets, end exclusive."
         )
-    spans = Spans(start, end, lists.codes.astype(np.int64), lists.names).ordered()
-    new_name = renaming(lists.names, label_map)
+    return Intervals(start, end)
+
+
+def listed_side(given: Spans, origin: Origin, label_map: Mapping[str, str | None]) -> Side:
+    """From spans in any order."""
+    spans = given.ordered()
+    new_name = renaming(given.labels, label_map)
     labels = tuple(filter(None, dict.fromkeys(new_name.values())))
     index = {label: position for position, label in enumerate(labels)}
     renamed = spans.relabelled([index.get(new or "", -1) for new in new_name.values()], labels)
-    return Side(renamed, lists.origin, repeated=len(start) - len(spans))
+    return Side(renamed, origin, repeated=len(given) - len(spans))

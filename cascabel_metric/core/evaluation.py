@@ -1,5 +1,6 @@
 """The one way through: two annotations become a match, and the match a tally that adds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 
 from cascabel_metric.core.annotations import IGNORED, Annotation, SpanLists, Tags
 from cascabel_metric.core.arrays import first_true, offsets_of, rows_by_position
+from cascabel_metric.core.corpus import Corpus
 from cascabel_metric.core.counts import Counts, count
 from cascabel_metric.core.decoding import Side, decode_tags, place_spans
 from cascabel_metric.core.errors import InputError, Remedy, counted, listed
@@ -63,6 +65,7 @@ class Evaluation:
     axis: Axis
     references: Side
     predictions: Side
+    """As it was read, perhaps on tokens of its own. What is scored is `match.predicted`."""
     schemes: Schemes
     match: Match
 
@@ -75,14 +78,34 @@ class Evaluation:
 
     @classmethod
     def against(
-        cls, gold: Side, predictions: Annotation, axis: Axis, options: Options
+        cls,
+        gold: Side,
+        predictions: Annotation,
+        axis: Axis,
+        options: Options,
+        corpus: Corpus | None = None,
     ) -> "Evaluation":
         """For gold that is already decoded, and predictions without the ignored positions."""
         predicted = read_predictions(predictions, gold, axis, options)
+        return cls.between(gold, predicted, axis, options, corpus)
+
+    @classmethod
+    def between(
+        cls,
+        gold: Side,
+        predicted: Side,
+        axis: Axis,
+        options: Options,
+        corpus: Corpus | None = None,
+        onto_gold: Callable[[Spans], Spans] = lambda spans: spans,
+    ) -> "Evaluation":
+        """`corpus` is for spans that cut a token, and `onto_gold` for a side with other tokens."""
         refuse_tags_for_labels(options.labels or (), [gold.spans, predicted.spans])
         schemes = Schemes.of(gold.usage, predicted.usage, options)
-        repaired = _repaired(predicted, schemes.predictions, options.repair)
-        matched = match(*with_shared_labels([gold.spans, repaired], options.labels))
+        sides = [gold.spans, onto_gold(_repaired(predicted, schemes.predictions, options.repair))]
+        if corpus is not None and any(side.characters is not None for side in sides):
+            sides = list(map(corpus.in_characters, sides))
+        matched = match(*with_shared_labels(sides, options.labels))
         return cls(axis, gold, predicted, schemes, matched)
 
     @cached_property

@@ -62,13 +62,23 @@ class _Found(NamedTuple):
 
 
 def match(gold: Spans, predicted: Spans) -> Match:
-    """Aligns two sides that share their labels and their axis."""
+    """Aligns two sides that share their labels and their axis, both with characters or neither."""
+    assert (gold.characters is None) == (predicted.characters is None)
     gold_alignment = np.empty(len(gold), np.int64)
     predicted_alignment = np.empty(len(predicted), np.int64)
     gold_left, predicted_left = np.arange(len(gold)), np.arange(len(predicted))
     gold_rest, predicted_rest = gold, predicted
+    nowhere = predicted_left[:0]
+    if predicted.mention is not None:
+        # Mentions that are not in the text can meet nothing, and so wait for the last step.
+        is_empty = predicted.exact.start == predicted.exact.end
+        nowhere, predicted_left = predicted_left[is_empty], predicted_left[~is_empty]
+        predicted_rest = predicted.take(predicted_left)
     outcomes: list[Ints] = []
     for step in (_pair_correct, _pair_mislabelled, _group_overlapping, _leave_alone):
+        if step is _leave_alone and len(nowhere):
+            predicted_left = np.append(predicted_left, nowhere)
+            predicted_rest = predicted.take(predicted_left)
         found = step(gold_rest, predicted_rest)
         first_alignment = sum(map(len, outcomes))
         gold_alignment[gold_left[found.gold]] = first_alignment + found.gold_alignment
@@ -101,10 +111,11 @@ def _pair(gold_key: Ints, predicted_key: Ints, outcome: Outcome) -> _Found:
 
 def _bounds_keys(*sides: Spans) -> list[Ints]:
     """An ascending integer for each span's bounds, with room after it for every label."""
-    lengths = [side.end - side.start for side in sides]
+    bounds = [side.exact for side in sides]
+    lengths = [end - start for start, end in bounds]
     labels = len(sides[0].labels)
     longest = max(int(length.max(initial=0)) for length in lengths)
-    furthest = max(int(side.end.max(initial=0)) for side in sides)
+    furthest = max(int(side.end.max(initial=0)) for side in bounds)
     if (furthest + 1) * (longest + 1) * labels >= 2**63:
         raise InputError(
             f"The examples are {furthest:,} positions long in all, the longest span has "
@@ -113,7 +124,7 @@ def _bounds_keys(*sides: Spans) -> list[Ints]:
         )
     return [
         (side.start * (longest + 1) + length) * labels
-        for side, length in zip(sides, lengths, strict=True)
+        for side, length in zip(bounds, lengths, strict=True)
     ]
 
 
@@ -123,16 +134,16 @@ def _group_overlapping(gold: Spans, predicted: Spans) -> _Found:
     Each span is clipped to what the other side covers. Then two spans, even of one side, overlap
     only where a span of the other side joins them, so a group is a cluster of clipped spans.
     """
-    in_gold, gold_clipped = clip(gold.bounds, predicted.bounds)
-    in_predicted, predicted_clipped = clip(predicted.bounds, gold.bounds)
+    in_gold, gold_clipped = clip(gold.exact, predicted.exact)
+    in_predicted, predicted_clipped = clip(predicted.exact, gold.exact)
     clipped = concatenate(gold_clipped, predicted_clipped)
     order = clipped.start.argsort(kind="stable")
     group = np.empty_like(order)
     group[order] = opens_cluster(clipped.take(order)).cumsum() - 1
     gold_group, predicted_group = group[: len(in_gold)], group[len(in_gold) :]
     outcome = _classify(
-        _GroupSide.of(gold.bounds.take(in_gold), gold_group),
-        _GroupSide.of(predicted.bounds.take(in_predicted), predicted_group),
+        _GroupSide.of(gold.exact.take(in_gold), gold_group),
+        _GroupSide.of(predicted.exact.take(in_predicted), predicted_group),
     )
     return _Found(in_gold, gold_group, in_predicted, predicted_group, outcome)
 

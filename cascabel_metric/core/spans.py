@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cascabel_metric.core.arrays import Bools, Floats, Ints, is_among, opens_run
+from cascabel_metric.core.arrays import Bools, Floats, Ints, is_among, opens_run, sorting_order
 from cascabel_metric.core.intervals import Intervals, has_company
 
 Unit: TypeAlias = Literal["tokens", "characters"]
@@ -16,15 +17,21 @@ Unit: TypeAlias = Literal["tokens", "characters"]
 class Spans:
     """The spans of many examples, with the examples laid end to end on one `Axis`.
 
-    Spans may overlap. They are distinct, and ordered by start, then end, then label.
+    Spans may overlap. They are distinct, and ordered by `exact` start, then end, then label.
     """
 
     start: Ints
     end: Ints
+    """With `start`, the tokens that each span touches."""
     label: Ints
     """Indices into `labels`."""
     labels: tuple[str, ...]
     score: Floats | None = None
+    """Confidences, with NaN for a span that has none."""
+    characters: Intervals | None = None
+    """Offsets into `Corpus.characters()`. They may be absent where all spans are whole tokens."""
+    mention: NDArray[np.object_] | None = None
+    """The texts of predicted mentions. One that is not in its example is an empty span there."""
 
     def __len__(self) -> int:
         return len(self.start)
@@ -32,6 +39,10 @@ class Spans:
     @property
     def bounds(self) -> Intervals:
         return Intervals(self.start, self.end)
+
+    @property
+    def exact(self) -> Intervals:
+        return self.bounds if self.characters is None else self.characters
 
     def used_labels(self) -> list[str]:
         return sorted({self.labels[label] for label in np.flatnonzero(np.bincount(self.label))})
@@ -44,18 +55,31 @@ class Spans:
         ]
 
     def take(self, indices: Ints) -> "Spans":
-        score = None if self.score is None else self.score[indices]
         return Spans(
-            self.start[indices], self.end[indices], self.label[indices], self.labels, score
+            self.start[indices],
+            self.end[indices],
+            self.label[indices],
+            self.labels,
+            None if self.score is None else self.score[indices],
+            None if self.characters is None else self.characters.take(indices),
+            None if self.mention is None else self.mention[indices],
         )
 
     def where(self, keep: Bools) -> "Spans":
         return self.take(np.flatnonzero(keep))
 
     def ordered(self) -> "Spans":
-        """Establishes the order for spans in any order. A repeated span is kept once."""
-        spans = self.take(np.lexsort((self.label, self.end, self.start)))
-        return spans.where(opens_run(spans.start) | opens_run(spans.end) | opens_run(spans.label))
+        """Establishes the order. A repeated span is kept once, with its highest score."""
+        start, end = self.exact
+        keys = [start, end, self.label]
+        if self.mention is not None:
+            keys.append(np.unique(np.where(start == end, self.mention, ""), return_inverse=True)[1])
+        order = sorting_order(keys)
+        first = np.flatnonzero(np.any([opens_run(key[order]) for key in keys], axis=0))
+        spans = self.take(order[first])
+        if self.score is None or len(spans) == len(self):
+            return spans
+        return replace(spans, score=np.fmax.reduceat(self.score[order], first))
 
     def relabelled(self, new_index: Sequence[int], labels: tuple[str, ...]) -> "Spans":
         """Gives label `i` the index `new_index[i]` in `labels`, or drops its spans for -1."""
@@ -73,12 +97,6 @@ class Axis:
     """The first token of each example, and then the number of tokens."""
     lengths_known: bool = True
     """False where only spans were given, so that each example ends with its last span."""
-    token_characters: Intervals | None = None
-    """Each token's characters. Present exactly when spans are measured in characters."""
-
-    @property
-    def unit(self) -> Unit:
-        return "tokens" if self.token_characters is None else "characters"
 
     @property
     def examples(self) -> int:
@@ -88,18 +106,9 @@ class Axis:
     def tokens(self) -> int:
         return int(self.offsets[-1])
 
-    def in_tokens(self, spans: Spans) -> Intervals:
-        """The tokens that each span touches."""
-        if self.token_characters is None:
-            return spans.bounds
-        return Intervals(
-            self.token_characters.end.searchsorted(spans.start, side="right"),
-            self.token_characters.start.searchsorted(spans.end),
-        )
-
     def is_adjacent(self, spans: Spans) -> Bools:
         """Whether another span of the same example ends where each starts, or starts at its end."""
-        bounds = self.in_tokens(spans)
+        bounds = spans.bounds
         # Few spans come near another, and only those need the search.
         near = np.flatnonzero(has_company(Intervals(bounds.start, bounds.end + 1)))
         start, end = bounds.take(near)

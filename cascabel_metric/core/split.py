@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from cascabel_metric.core.annotations import Origin, Tags
+from cascabel_metric.core.annotations import Origin, SpanLists, Tags
 from cascabel_metric.core.corpus import Corpus, Labelled
 from cascabel_metric.core.decoding import Side
 from cascabel_metric.core.errors import InputError
 from cascabel_metric.core.evaluation import read_references
-from cascabel_metric.core.labels import with_shared_labels
+from cascabel_metric.core.labels import refuse_two_spellings, with_shared_labels
+from cascabel_metric.core.locating import locate
 from cascabel_metric.core.options import Options
 from cascabel_metric.core.spans import Axis, Spans
 
@@ -29,7 +30,11 @@ class Split:
             raise InputError(f"{source.name} has tags but no words. Give each word before its tag.")
         if isinstance(annotation, Tags) and (scored := annotation.is_scored()) is not None:
             annotation, corpus = annotation.keeping(scored), corpus.keeping(scored)
-        side = read_references(annotation, Axis(corpus.offsets), options)
+        if isinstance(annotation, SpanLists):
+            side = locate(annotation, corpus, options)
+            refuse_two_spellings(side.spans.labels, source.name)
+        else:
+            side = read_references(annotation, Axis(corpus.offsets), options)
         (spans,) = with_shared_labels([side.spans], options.labels)
         return cls(source, corpus, side, options.scheme or side.usage.infer_scheme(), spans)
 
@@ -50,5 +55,5 @@ class Split:
     def origin(self) -> Origin:
         """Finds a token in the user's data."""
         if self.side.tags is None:
-            return Origin(self.source.name, self.corpus.offsets)
+            return self.side.origin.of_tokens(self.corpus.offsets)
         return self.side.tags.origin

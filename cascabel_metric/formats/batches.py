@@ -8,31 +8,41 @@ import pyarrow as pa
 from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.core.errors import InputError, Remedy
 from cascabel_metric.formats.dataset import class_names
-from cascabel_metric.formats.sentences import read_sentences, read_word_columns, require_column
+from cascabel_metric.formats.examples import read_examples
+from cascabel_metric.formats.sentences import (
+    labels_column,
+    read_sentences,
+    read_table,
+    require_column,
+)
 
 
 def read_batch(batch: Any, name: str, tokens_column: str, tags_column: str) -> Labelled:
     # The default batch is a lazy view of an Arrow table, which still knows its `ClassLabel`.
     table = getattr(batch, "pa_table", batch)
     present = table.column_names if isinstance(table, pa.Table) else list(batch)
-    require_column(present, name, tokens_column, "tokens_column")
-    require_column(present, name, tags_column, "tags_column")
-    if type(batch).__name__ == "LazyRow" or _is_one_sentence(table, tokens_column):
+    is_raw = tokens_column == "tokens" and {"tokens", "text"} & {*present} == {"text"}
+    if not is_raw:
+        require_column(present, name, tokens_column, "tokens_column")
+    tags_column = labels_column(present, name, tags_column)
+    words_column = "text" if is_raw else tokens_column
+    if type(batch).__name__ == "LazyRow" or _is_one_sentence(table, words_column, is_raw):
         raise InputError(
             "This is one example, not a batch.", Remedy("To map batches", "batched", True)
         )
     if not isinstance(table, pa.Table):
-        return read_sentences(zip(batch[tokens_column], batch[tags_column], strict=True), name)
+        read = read_examples if is_raw else read_sentences
+        return read(zip(batch[words_column], batch[tags_column], strict=True), name)
     from datasets import Features
 
     names = class_names(Features.from_arrow_schema(table.schema)[tags_column])
-    return read_word_columns(table[tokens_column], table[tags_column], names, name)
+    return read_table(present, table.column, name, tokens_column, tags_column, names)
 
 
-def _is_one_sentence(batch: Any, tokens_column: str) -> bool:
-    return isinstance(batch, Mapping) and any(
-        isinstance(word, str) for word in batch[tokens_column]
-    )
+def _is_one_sentence(batch: Any, column: str, is_raw: bool) -> bool:
+    if not isinstance(batch, Mapping):
+        return False
+    return any(isinstance(each, str) for each in ([batch[column]] if is_raw else batch[column]))
 
 
 class _TypedRows(list[Any]):

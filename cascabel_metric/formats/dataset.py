@@ -4,12 +4,16 @@ import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from cascabel_metric.core import arrow
-from cascabel_metric.core.annotations import Annotation, SpanLists
-from cascabel_metric.core.arrays import Ints
+from cascabel_metric.core.annotations import Annotation, SpanLists, Tags
+from cascabel_metric.core.arrays import Ints, rows_by_position
+from cascabel_metric.core.corpus import Corpus
+from cascabel_metric.core.intervals import has_company
+from cascabel_metric.core.spans import Spans
 from cascabel_metric.core.split import Split
 from cascabel_metric.core.styles import with_ids_named
 
@@ -68,12 +72,52 @@ def in_format_of(original: "Dataset", derived: "Dataset") -> "Dataset":
 
 
 def to_dataset(split: Split) -> "Dataset":
+    """With `tokens` and `ner_tags`, or `spans` where tags could not say it all.
+
+    The columns `id` and `text` are there if the input had them.
+    """
     from datasets import Dataset
 
-    tags = split.side.tags
-    name, labels = ("ner_tags", tags) if tags else ("spans", split.source.annotation)
-    tokens = list_column(split.corpus.tokens, split.corpus.offsets)
-    return Dataset(pa.table({"tokens": tokens, name: annotation_column(labels)}))
+    return Dataset(pa.table(dataset_columns(split)))
+
+
+def dataset_columns(split: Split) -> dict[str, pa.Array]:
+    corpus, spans, ids = split.corpus, split.side.spans, split.source.ids
+    columns = {} if ids is None else {"id": arrow.from_strings(ids).cast(pa.string())}
+    if corpus.raw is not None:
+        columns["text"] = corpus.raw.cast(pa.string())
+    columns["tokens"] = list_column(corpus.tokens, corpus.offsets)
+    if split.side.tags:
+        return columns | {"ner_tags": tags_column(split.side.tags)}
+    if spans.characters is None and spans.score is None and not has_company(spans.bounds).any():
+        return columns | {"ner_tags": _as_iob2(spans, corpus)}
+    return columns | {"spans": spans_column(spans, corpus)}
+
+
+def _as_iob2(spans: Spans, corpus: Corpus) -> pa.Array:
+    names = ["O", *(f"{prefix}-{label}" for label in spans.labels for prefix in "BI")]
+    positions, offsets = spans.bounds.positions()
+    codes = np.zeros(len(corpus.tokens), np.int64)
+    codes[positions] = 2 + 2 * spans.label[rows_by_position(offsets)]
+    codes[spans.start] -= 1
+    return list_column(arrow.take(arrow.from_strings(names), codes), corpus.offsets)
+
+
+def spans_column(spans: Spans, corpus: Corpus) -> pa.Array:
+    """Offsets count tokens. `cut_start` and `cut_end` count the characters that are left out."""
+    offsets = spans.start.searchsorted(corpus.offsets)
+    first = corpus.offsets[rows_by_position(offsets)]
+    fields = {
+        "start": arrow.from_numpy(spans.start - first),
+        "end": arrow.from_numpy(spans.end - first),
+        "label": arrow.take(arrow.from_strings(spans.labels), spans.label).cast(pa.string()),
+    }
+    if spans.characters is not None:
+        cuts = map(arrow.from_numpy, corpus.cuts(spans).clip(0))
+        fields |= zip(("cut_start", "cut_end"), cuts, strict=True)
+    if spans.score is not None:
+        fields["score"] = arrow.from_numpy(spans.score, valid=~np.isnan(spans.score))
+    return list_column(pa.StructArray.from_arrays(fields.values(), list(fields)), offsets)
 
 
 def list_column(values: pa.Array, offsets: Ints) -> pa.Array:
@@ -85,10 +129,5 @@ def list_column(values: pa.Array, offsets: Ints) -> pa.Array:
     return pa.ListArray.from_arrays(arrow.from_numpy(offsets).cast(pa.int32()), values)
 
 
-def annotation_column(annotation: Annotation) -> pa.Array:
-    """Tags as strings, or spans as dicts, a list for each example."""
-    names = arrow.take(arrow.from_strings(annotation.names), annotation.codes)
-    if isinstance(annotation, SpanLists):
-        fields = [pa.array(annotation.start), pa.array(annotation.end), names.cast(pa.string())]
-        names = pa.StructArray.from_arrays(fields, ["start", "end", "label"])
-    return list_column(names, annotation.offsets)
+def tags_column(tags: Tags) -> pa.Array:
+    return list_column(arrow.take(arrow.from_strings(tags.names), tags.codes), tags.offsets)

@@ -23,7 +23,7 @@ from cascabel_metric.core.annotations import (
 from cascabel_metric.core.arrays import Ints, first_true, offsets_of
 from cascabel_metric.core.errors import InputError, shown
 from cascabel_metric.formats.dataset import arrow_column, is_column, with_class_names
-from cascabel_metric.formats.span_dicts import read_span_dicts
+from cascabel_metric.formats.span_dicts import is_span, read_span_dicts, read_span_structs
 
 _CACHED_IDS = 2**15
 """As many as stay in the processor's cache between checking and copying them."""
@@ -87,7 +87,7 @@ def row_offsets(rows: Sequence[Sequence[Any]]) -> Ints:
 def _from_rows(rows: Sequence[Sequence[Any]], name: str) -> Annotation:
     origin = Origin(name, row_offsets(rows))
     # Where every example is empty, a model that gives spans has found none.
-    if isinstance(next(chain.from_iterable(rows), {}), Mapping):
+    if is_span(next(chain.from_iterable(rows), {})):
         return read_span_dicts(list(chain.from_iterable(rows)), origin)
     # Each tag becomes one character, since str.join is Python's quickest way into a buffer.
     code_of: defaultdict[Any, str] = defaultdict(map(chr, count()).__next__)
@@ -161,7 +161,7 @@ def _from_ids(ids: Ints, origin: Origin) -> Tags:
 def _from_arrow(rows: pa.Array | pa.ChunkedArray, name: str) -> Annotation:
     values, origin = flat_values(rows, name)
     if pa.types.is_struct(values.type) or pa.types.is_null(values.type):
-        return read_span_dicts(values.to_pylist(), origin)
+        return read_span_structs(values, origin)
     return tags_from_arrow(values, origin)
 
 

@@ -5,18 +5,20 @@ are written without spaces, each character is a word. Combining marks, and invis
 such as the soft hyphen, stay with the character before them.
 """
 
-from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from cascabel_metric.core import arrow
-from cascabel_metric.core.arrays import Ints, first_true
+from cascabel_metric.core.annotations import Origin
+from cascabel_metric.core.arrays import Ints, first_true, offsets_of, rank_in_run
 from cascabel_metric.core.corpus import Corpus
 from cascabel_metric.core.errors import InputError, shown
 from cascabel_metric.core.intervals import Intervals
+from cascabel_metric.core.text import is_space
 
 _UNSPACED_SCRIPTS = ("Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan")
 
@@ -30,42 +32,41 @@ class _Kind(IntEnum):
 
 # The first pattern that matches decides. What matches none stands alone.
 _PATTERNS = {
-    _Kind.SPACE: r"[\p{Z}\p{Cc}\x{200B}\x{FEFF}]",
     _Kind.ATTACHED: r"[\p{M}\p{Cf}\x{1F3FB}-\x{1F3FF}]",  # the last are emoji's skin tones
     _Kind.ALONE: "|".join([*(rf"\p{{{script}}}" for script in _UNSPACED_SCRIPTS), "[ーｰ]"]),
     _Kind.IN_RUN: r"[\p{L}\p{N}]",
 }
 
 
-@dataclass(frozen=True, eq=False)
-class RawText:
-    """Texts laid end to end, so that one integer is a character of any of them.
-
-    >>> RawText.of(arrow.from_strings(["Ada's in 北京."]), "text").corpus().tokens.to_pylist()
-    ['Ada', "'", 's', 'in', '北', '京', '.']
-    """
-
-    characters: Ints
-    offsets: Ints
-    """The first character of each text, and then the number of characters."""
-    words: Intervals
-
-    @classmethod
-    def of(cls, texts: pa.Array, name: str) -> "RawText":
-        """`name` is for messages."""
+def checked_texts(texts: Any, origin: Origin) -> pa.Array:
+    """Strings, in a list or in Arrow, as one array of type `large_string`."""
+    if isinstance(texts, pa.ChunkedArray):
+        texts = texts.combine_chunks()
+    if isinstance(texts, pa.Array):
         is_text = pa.types.is_string(texts.type) or pa.types.is_large_string(texts.type)
         odd = first_true(arrow.to_numpy(texts.is_null()) | (not is_text))
-        if odd is not None:
-            raise InputError(f"{name}[{odd}] is {shown(texts[odd].as_py())}, not a text.")
-        characters, offsets = arrow.code_points(texts.cast(pa.large_string()))
-        return cls(characters, offsets, _words(_kinds(characters), offsets))
+        if odd is None:
+            return texts.cast(pa.large_string())
+        value = texts[odd].as_py()
+    else:
+        try:
+            return arrow.from_strings(texts)
+        except (TypeError, UnicodeEncodeError):
+            value = texts[odd := arrow.first_invalid(texts)]
+    raise InputError(f"{origin.of_example(odd)} is {shown(value)}, not a text.")
 
-    def corpus(self) -> Corpus:
-        return Corpus(self.excerpts(self.words), self.words.start.searchsorted(self.offsets))
 
-    def excerpts(self, bounds: Intervals) -> pa.Array:
-        positions, offsets = bounds.positions()
-        return arrow.from_code_points(self.characters[positions], offsets)
+def split_texts(texts: pa.Array) -> Corpus:
+    """
+    >>> split_texts(arrow.from_strings(["Ada's in 北京."])).tokens.to_pylist()
+    ['Ada', "'", 's', 'in', '北', '京', '.']
+    """
+    characters, offsets = arrow.code_points(texts)
+    kinds = _kinds(characters)
+    words = _words(kinds, offsets)
+    in_words = characters[kinds != _Kind.SPACE.value]
+    tokens = arrow.from_code_points(in_words, offsets_of(words.end - words.start))
+    return Corpus(tokens, words.start.searchsorted(offsets), texts, words)
 
 
 def _kinds(characters: Ints) -> Ints:
@@ -74,18 +75,21 @@ def _kinds(characters: Ints) -> Ints:
     matches = [arrow.to_numpy(pc.match_substring_regex(strings, p)) for p in _PATTERNS.values()]
     kind_of = np.zeros(alphabet.max(initial=0) + 1, np.uint8)
     kind_of[alphabet] = np.select(matches, list(_PATTERNS), _Kind.ALONE)
-    return kind_of[characters]
+    kind_of[alphabet[is_space(alphabet)]] = _Kind.SPACE
+    return kind_of.take(characters)
 
 
 def _words(kinds: Ints, offsets: Ints) -> Intervals:
-    is_space = kinds == _Kind.SPACE
-    may_continue = np.append(False, ~is_space)
+    is_solid, in_run = kinds != _Kind.SPACE.value, kinds == _Kind.IN_RUN.value
+    may_continue = np.append(False, is_solid)
     may_continue[offsets] = False
-    is_attached = (kinds == _Kind.ATTACHED) & may_continue[:-1]
+    attached = np.flatnonzero((kinds == _Kind.ATTACHED.value) & may_continue[:-1])
+    # What is attached to a character of a run carries the run on.
+    in_run[attached] = in_run[attached - 1 - rank_in_run(attached - np.arange(len(attached)))]
 
-    # A base is a character with whatever is attached to it.
-    base = np.flatnonzero(~is_attached)
-    in_run = kinds[base] == _Kind.IN_RUN
-    continues = in_run & np.roll(in_run, 1) & may_continue[base]
-    breaks = np.append(base[~continues], len(kinds))
-    return Intervals(breaks[:-1], breaks[1:]).take(np.flatnonzero(~is_space[breaks[:-1]]))
+    continues = may_continue
+    continues[1:-1] &= in_run[1:] & in_run[:-1]
+    continues[attached] = True
+    return Intervals(
+        np.flatnonzero(is_solid & ~continues[:-1]), np.flatnonzero(is_solid & ~continues[1:]) + 1
+    )

@@ -1,24 +1,19 @@
 """Words with their labels, from Python lists or the columns of a Dataset."""
 
-from itertools import chain
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
 
-from cascabel_metric.core import arrow
-from cascabel_metric.core.annotations import Origin, Tags
-from cascabel_metric.core.arrays import first_true
+from cascabel_metric.core.annotations import Origin, SpanLists
 from cascabel_metric.core.corpus import Corpus, Labelled
-from cascabel_metric.core.errors import InputError, Remedy, counted, listed, shown
+from cascabel_metric.core.errors import InputError, Remedy, listed, shown
 from cascabel_metric.formats.dataset import class_names, stored_column, with_class_names
-from cascabel_metric.formats.memory import (
-    as_rows,
-    flat_values,
-    is_collection,
-    read_annotation,
-    row_offsets,
-)
+from cascabel_metric.formats.documents import build_documents, read_tokens
+from cascabel_metric.formats.memory import as_rows, is_collection, read_annotation
+from cascabel_metric.formats.span_dicts import is_span
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -32,17 +27,8 @@ def read_sentences(sentences: Any, name: str) -> Labelled:
             f"{name}[{odd}] is {shown(pairs[odd])}, but a sentence is a pair of lists: "
             "(['Ada', 'spoke'], ['B-PER', 'O'])."
         )
-    words = as_rows([tokens for tokens, _ in pairs], name)
-    origin = Origin(name, row_offsets(words))
-    flat = list(chain.from_iterable(words))
-    try:
-        tokens = arrow.from_strings(flat)
-    except (AttributeError, UnicodeEncodeError) as error:
-        culprit = error.object if isinstance(error, UnicodeEncodeError) else error.obj
-        place = origin.of_position(flat.index(culprit))
-        raise InputError(f"{place}: the token {shown(culprit)} is not valid text.") from None
-    annotation = read_annotation([tags for _, tags in pairs], name)
-    return _checked(Labelled(annotation, Corpus(tokens, origin.offsets)))
+    words = read_tokens([tokens for tokens, _ in pairs], Origin.named(name))
+    return build_documents(name, read_annotation([tags for _, tags in pairs], name), tokens=words)
 
 
 def read_predicted_sentences(prediction: Any, name: str) -> Labelled:
@@ -59,41 +45,74 @@ def _is_pair(sentence: Any) -> bool:
         isinstance(sentence, list | tuple)
         and len(sentence) == 2
         and all(map(is_collection, sentence))
+        and not is_span(sentence[0])
     )
 
 
 def read_dataset(
-    dataset: "Dataset", name: str, tokens_column: str | None, tags_column: str
+    dataset: "Dataset", name: str, tokens_column: str | None, tags_column: str | None
 ) -> Labelled:
     """From a Dataset's columns as they are stored, whatever its format or transform."""
-    require_column(dataset.column_names, name, tags_column, "tags_column")
-    words = None
-    if tokens_column is not None:
-        require_column(dataset.column_names, name, tokens_column, "tokens_column")
-        words = stored_column(dataset, tokens_column)
+    present = dataset.column_names
+    tags_column = labels_column(present, name, tags_column)
     names = class_names(dataset.features[tags_column])
-    return read_word_columns(words, stored_column(dataset, tags_column), names, name)
+    column = partial(stored_column, dataset)
+    labelled = read_table(present, column, name, tokens_column, tags_column, names)
+    if "id" not in present or tokens_column is None:
+        return labelled
+    # Many datasets number each document's sentences anew. Such ids can join nothing.
+    ids = tuple(map(str, column("id").to_pylist()))
+    return replace(labelled, ids=ids) if len(set(ids)) == len(ids) else labelled
+
+
+def labels_column(present: list[str], name: str, chosen: str | None) -> str:
+    """By default `ner_tags`, or else `spans`."""
+    if chosen in (None, "ner_tags"):
+        chosen = "spans" if {"ner_tags", "spans"} & {*present} == {"spans"} else "ner_tags"
+    assert chosen is not None
+    require_column(present, name, chosen, "tags_column")
+    return chosen
+
+
+def read_table(
+    present: list[str],
+    column: Callable[[str], pa.ChunkedArray],
+    name: str,
+    tokens_column: str | None,
+    tags_column: str,
+    names: tuple[str, ...] | None,
+) -> Labelled:
+    """From Arrow columns. `names` are those of the tags' `ClassLabel`.
+
+    Spans without tokens count the characters of the column `text`.
+    """
+    annotation = read_annotation(column(tags_column), name)
+    if names:
+        annotation = with_class_names(annotation, names)
+    if tokens_column is None:
+        return Labelled(annotation)
+    texts = column("text") if "text" in present else None
+    if texts is not None and (
+        texts.null_count or texts.type not in (pa.string(), pa.large_string())
+    ):
+        texts = None
+    is_raw = texts is not None and isinstance(annotation, SpanLists)
+    if is_raw and tokens_column == "tokens" and tokens_column not in present:
+        return build_documents(name, annotation, texts=texts)
+    require_column(present, name, tokens_column, "tokens_column")
+    words = read_corpus(column(tokens_column), f"the words of {name}")
+    return build_documents(name, annotation, tokens=words, texts=texts)
 
 
 def read_word_columns(
-    words: pa.ChunkedArray | None,
-    tags: pa.ChunkedArray,
-    names: tuple[str, ...] | None,
-    name: str,
+    words: pa.ChunkedArray, tags: pa.ChunkedArray, names: tuple[str, ...] | None, name: str
 ) -> Labelled:
-    """From Arrow list columns. `names` are those of the tags' `ClassLabel`."""
-    annotation = read_annotation(tags, name)
-    if names:
-        annotation = with_class_names(annotation, names)
-    corpus = None if words is None else read_corpus(words, f"the words of {name}")
-    return _checked(Labelled(annotation, corpus))
+    columns = {"tokens": words, "tags": tags}
+    return read_table(list(columns), columns.__getitem__, name, "tokens", "tags", names)
 
 
 def read_corpus(rows: pa.Array | pa.ChunkedArray, name: str) -> Corpus:
-    tokens, origin = flat_values(rows, name)
-    if len(tokens) and not isinstance(tokens[0].as_py(), str):
-        raise InputError(f"{origin.of_position(0)} is {shown(tokens[0].as_py())}, not a word.")
-    return Corpus(tokens.cast(pa.large_string()), origin.offsets)
+    return read_tokens(rows, Origin.named(name))
 
 
 def require_column(present: list[str], name: str, column: str, option: str) -> None:
@@ -102,15 +121,3 @@ def require_column(present: list[str], name: str, column: str, option: str) -> N
             f"{name} has no column {shown(column)}, only {listed(present, 12)}.",
             Remedy("To name the right one", option, "..."),
         )
-
-
-def _checked(labelled: Labelled) -> Labelled:
-    tags, corpus = labelled.annotation, labelled.corpus
-    if isinstance(tags, Tags) and corpus is not None:
-        words, labels = np.diff(corpus.offsets), np.diff(tags.offsets)
-        if (example := first_true(words != labels)) is not None:
-            raise InputError(
-                f"{tags.origin.of_example(example)} has {counted(int(words[example]), 'token')} "
-                f"but {counted(int(labels[example]), 'tag')}. Give one tag for each token."
-            )
-    return labelled

@@ -11,7 +11,8 @@ from cascabel_metric.core.annotations import Annotation, Origin, SpanLists, Tags
 
 
 def to_bytes(annotation: Annotation) -> bytes:
-    values = {f.name: getattr(annotation, f.name) for f in fields(annotation) if f.name != "origin"}
+    names = [field.name for field in fields(annotation) if field.name not in ("origin", "texts")]
+    values = {name: getattr(annotation, name) for name in names}
     arrays: dict[str, Any] = {k: v for k, v in values.items() if isinstance(v, np.ndarray)}
     others = {key: value for key, value in values.items() if key not in arrays}
     buffer = BytesIO()

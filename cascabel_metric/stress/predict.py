@@ -1,13 +1,14 @@
 """`predict`: a model's tags and spans as new columns of a Dataset."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from datasets import Dataset, DatasetDict
 
 from cascabel_metric.core import arrow
+from cascabel_metric.core.annotations import Origin
 from cascabel_metric.core.arrays import Floats, Ints, rows_by_position
 from cascabel_metric.core.corpus import Corpus
 from cascabel_metric.core.decoding import decode_tags
@@ -17,13 +18,13 @@ from cascabel_metric.core.options import Options
 from cascabel_metric.core.spans import Spans
 from cascabel_metric.core.styles import with_ids_named
 from cascabel_metric.formats.dataset import (
-    annotation_column,
     class_names,
     is_column,
     list_column,
     stored_column,
+    tags_column,
 )
-from cascabel_metric.formats.raw_text import RawText
+from cascabel_metric.formats.raw_text import checked_texts, split_texts
 from cascabel_metric.formats.sentences import read_corpus
 from cascabel_metric.stress.taggers import Tagger, load_tagger
 
@@ -64,12 +65,6 @@ def predict(
     return DatasetDict(predicted) if is_dict else predicted["dataset"]
 
 
-class _Input(NamedTuple):
-    corpus: Corpus
-    text: RawText | None = None
-    """What the words were split from, if they were not given."""
-
-
 def _as_dataset(data: Any, tokens_column: str, text_column: str | None) -> Dataset:
     if isinstance(data, Dataset):
         return data
@@ -87,11 +82,11 @@ def _as_dataset(data: Any, tokens_column: str, text_column: str | None) -> Datas
     )
 
 
-def _read(dataset: Dataset, name: str, tokens_column: str, text_column: str | None) -> _Input:
+def _read(dataset: Dataset, name: str, tokens_column: str, text_column: str | None) -> Corpus:
     columns = dataset.column_names
     if text_column is None and tokens_column in columns:
         words = stored_column(dataset, tokens_column)
-        return _Input(read_corpus(words, f"{name}[{tokens_column!r}]"))
+        return read_corpus(words, f"{name}[{tokens_column!r}]")
     column = text_column or "text"
     has_asked_for_tokens = text_column is None and tokens_column != "tokens"
     if has_asked_for_tokens or column not in columns:
@@ -101,12 +96,14 @@ def _read(dataset: Dataset, name: str, tokens_column: str, text_column: str | No
             Remedy("For lists of words", "tokens_column", "..."),
             Remedy("For raw text", "text_column", "..."),
         )
-    text = RawText.of(stored_column(dataset, column).combine_chunks(), f"{name}[{column!r}]")
-    return _Input(text.corpus(), text)
+    origin = Origin.named(f"{name}[{column!r}]")
+    return split_texts(checked_texts(stored_column(dataset, column), origin))
 
 
-def _with_predictions(dataset: Dataset, read: _Input, tagger: Tagger, options: Options) -> Dataset:
-    tagged = tagger.tag(read.corpus)
+def _with_predictions(
+    dataset: Dataset, corpus: Corpus, tagger: Tagger, options: Options
+) -> Dataset:
+    tagged = tagger.tag(corpus)
     # As in scoring, ids without other names are those of the gold's ClassLabel.
     names = options.label_names or class_names(dataset.features.get("ner_tags"))
     tags = with_ids_named(tagged.tags, names, options.label_map, "label_names")
@@ -114,8 +111,8 @@ def _with_predictions(dataset: Dataset, read: _Input, tagger: Tagger, options: O
     if tagged.probability is not None:
         spans = replace(spans, score=_mean_over(spans.bounds, tagged.probability))
 
-    columns = {_WORDS: list_column(read.corpus.tokens, read.corpus.offsets)} if read.text else {}
-    columns |= {_TAGS: annotation_column(tags), _SPANS: _span_column(spans, read)}
+    columns = {_WORDS: list_column(corpus.tokens, corpus.offsets)} if corpus.raw is not None else {}
+    columns |= {_TAGS: tags_column(tags), _SPANS: _span_column(spans, corpus)}
     if stale := [name for name in (_WORDS, _TAGS, _SPANS) if name in dataset.column_names]:
         dataset = dataset.remove_columns(stale)
     # Unlike map, add_column takes its fingerprint from the values, so no cache can be stale.
@@ -134,14 +131,10 @@ def _mean_over(bounds: Intervals, values: Floats) -> Floats:
     return means
 
 
-def _span_column(spans: Spans, read: _Input) -> pa.Array:
-    corpus, text = read
-    if text is None:
-        bounds, example_starts = spans.bounds, corpus.offsets
-        texts = corpus.texts(bounds)
-    else:
-        bounds = Intervals(text.words.start[spans.start], text.words.end[spans.end - 1])
-        example_starts, texts = text.offsets, text.excerpts(bounds)
+def _span_column(spans: Spans, corpus: Corpus) -> pa.Array:
+    bounds, example_starts, texts = spans.bounds, corpus.offsets, corpus.span_texts(spans)
+    if corpus.raw is not None:
+        bounds, example_starts = corpus.character_bounds(spans), corpus.text.offsets
     offsets: Ints = spans.start.searchsorted(corpus.offsets)
     origin = example_starts[rows_by_position(offsets)]
     fields = {
