@@ -2,6 +2,7 @@
 
 from typing import Any, TypeAlias
 
+from cascabel_metric.analysis.statistics.request import IntervalRequest
 from cascabel_metric.core.evaluation import Evaluation, Tally
 from cascabel_metric.core.matching import ERROR_TYPES
 from cascabel_metric.core.options import Options
@@ -34,16 +35,22 @@ def score(*, predictions: Any, references: Any, **options: Any) -> Result:
         repair: For ill-formed predicted spans: "conlleval" keeps them, "discard" drops them and
             "error" refuses them.
         zero_division: The value of a precision, recall or F1 with an empty denominator.
+        intervals: Add each score's 95% bootstrap interval as `<score>_low` and `<score>_high`, and
+            `errors_<type>_mean` and `errors_<type>_sd`.
+        resamples, seed: For those, by default 1000 and 0.
+        resample_by: A value for each example, such as its document, to resample whole groups.
 
     >>> gold = [["B-PER", "I-PER", "B-LOC"]]
     >>> result = score(predictions=[["B-PER", "O", "B-LOC"]], references=gold)
     >>> result["strict_f1"], result["errors_overlap_missed"]
     (0.5, 1)
     """
+    request, options = IntervalRequest.split_off(options)
     settings = Options.parse(options)
     gold = read_annotation(references, "references")
     predicted = read_annotation(predictions, "predictions")
-    return flat_result(Evaluation.of(gold, predicted, settings).tally, settings)
+    evaluation = Evaluation.of(gold, predicted, settings)
+    return flat_result(evaluation.tally, settings) | request.keys(evaluation)
 
 
 def flat_result(tally: Tally, options: Options) -> Result:

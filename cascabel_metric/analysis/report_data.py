@@ -3,19 +3,16 @@
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-
 from cascabel_metric._version import __version__
-from cascabel_metric.analysis.alignments import alignment_starts, describe
-from cascabel_metric.analysis.audit import Audit
-from cascabel_metric.analysis.slices import SIDES, bucket_errors, bucket_scores, distribution
+from cascabel_metric.analysis.excerpts import first_errors
+from cascabel_metric.analysis.slices import SIDES, bucket_errors, distribution
 from cascabel_metric.analysis.span_lists import inconsistent_labels, prototypes
 from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.system import System
 from cascabel_metric.analysis.testbed import Testbed
 from cascabel_metric.core.arrays import first_true
 from cascabel_metric.core.decoding import Side
-from cascabel_metric.core.matching import ERROR_TYPES, Outcome
+from cascabel_metric.core.matching import ERROR_TYPES
 from cascabel_metric.core.options import Options
 from cascabel_metric.core.scores import (
     average_f1s,
@@ -25,8 +22,6 @@ from cascabel_metric.core.scores import (
     token_accuracy,
 )
 from cascabel_metric.core.split import Split
-
-_WORDS_AROUND_AN_EXAMPLE = 4
 
 
 def report_data(study: Study) -> dict[str, Any]:
@@ -43,7 +38,11 @@ def report_data(study: Study) -> dict[str, Any]:
             "scheme": test.scheme,
             "prediction_scheme": system and system.evaluation.schemes.predictions,
             **_profile_settings(testbed),
+            "objective": testbed.objective.name,
+            "intervals": testbed.intervals,
+            **testbed.resampling.settings(),
         },
+        "findings": [finding.as_data() for finding in study.findings()],
         "data": test.size() | {"training": training and training.size()},
         "input": {
             "remarks": list(dict.fromkeys(remark for s in sources for remark in s.remarks)),
@@ -58,11 +57,10 @@ def report_data(study: Study) -> dict[str, Any]:
             "predictions", evaluation.predictions, evaluation.schemes.predictions
         )
         data["input"] |= _respellings(test, system)
-        data |= results_of(system, options) | {"examples": _examples(test, system)}
-        data |= _by_dimension(study)
+        data |= results_of(system, options) | _statistics(study)
+        data["examples"] = first_errors(test, evaluation)
     else:
-        splits = {"test": test} | ({"training": training} if training else {})
-        data["audit"] = Audit.of(splits, {"test": testbed.groups}).tables()
+        data["audit"] = study.audit.tables()
     return data | _profile(study)
 
 
@@ -83,12 +81,17 @@ def _profile(study: Study) -> dict[str, Any]:
     }
 
 
-def _by_dimension(study: Study) -> dict[str, Any]:
-    dimensions, match, options = study.dimensions, study.match, study.testbed.options
+def _statistics(study: Study) -> dict[str, Any]:
+    statistics, dimensions, match = study.statistics, study.dimensions, study.match
     return {
+        "intervals": statistics.intervals(),
+        "costs": {
+            "errors": list(statistics.error_costs()),
+            "labels": list(statistics.label_costs()),
+        },
+        "weak_slices": list(statistics.weak_slices()),
         "scores_by_dimension": {
-            name: list(bucket_scores(dimensions, match, side, options.zero_division))
-            for side, name in enumerate(SIDES)
+            name: list(statistics.bucket_scores(side)) for side, name in enumerate(SIDES)
         },
         "error_profile": {
             name: list(bucket_errors(dimensions, match, side)) for side, name in enumerate(SIDES)
@@ -132,31 +135,3 @@ def results_of(system: System, options: Options) -> dict[str, Any]:
         "errors": {name: counts.errors[name] for name in ERROR_TYPES},
         "diagnostics": diagnostics(counts),
     }
-
-
-def _examples(test: Split, system: System) -> list[dict[str, Any]]:
-    """The first error of each type, with the words around it."""
-    match, corpus = system.evaluation.match, test.corpus
-    starts = alignment_starts(match)
-    of_each_type = (np.flatnonzero(match.outcome == o) for o in Outcome if o != Outcome.CORRECT)
-    chosen = np.array(
-        [found[starts[found].argmin()] for found in of_each_type if len(found)], np.int64
-    )
-    examples = []
-    for error in describe(system.evaluation, corpus, test.origin, chosen):
-        first, last = corpus.offsets[error.example : error.example + 2].tolist()
-        spans = error.gold + error.predicted
-        start = max(min(span.start for span in spans) - _WORDS_AROUND_AN_EXAMPLE, 0)
-        end = min(max(span.end for span in spans) + _WORDS_AROUND_AN_EXAMPLE, last - first)
-        examples.append(
-            {
-                "error_type": error.error_type,
-                "place": error.place,
-                "gold": [asdict(span) for span in error.gold],
-                "predicted": [asdict(span) for span in error.predicted],
-                "words": corpus.tokens[first + start : first + end].to_pylist(),
-                "first_word": start,
-                "sentence_length": last - first,
-            }
-        )
-    return examples

@@ -2,23 +2,20 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 from cascabel_metric.analysis.stress_result import StressTest
 from cascabel_metric.analysis.testbed import Testbed
 from cascabel_metric.analysis.trials import run_trials
 from cascabel_metric.attributes.describer import Describer, Training
-from cascabel_metric.core.errors import InputError, shown
+from cascabel_metric.core.errors import InputError
 from cascabel_metric.core.options import Options
+from cascabel_metric.core.resampling import RESAMPLES, check_resampling
 from cascabel_metric.formats.dataset import is_instance
-from cascabel_metric.stress.draws import require_a_seed
 from cascabel_metric.stress.gold import Reading
 from cascabel_metric.stress.suite import ORIGINAL, Suite, recipes_of
 from cascabel_metric.stress.taggers import load_tagger
 from cascabel_metric.stress.variant import Variant
-
-RESAMPLES = 1000
 
 _RUN_OPTIONS = load_tagger.__kwdefaults__ or {}
 
@@ -42,7 +39,7 @@ def stress_test(
     `perturb`, whose result may also be given in their place. Other options are those of `score`
     and of `predict`.
     """
-    _check_resampling(seed, resamples)
+    check_resampling(resamples, seed)
     run_options = {name: options.pop(name) for name in options.keys() & _RUN_OPTIONS.keys()}
     reading = Reading(Options.parse(options), tokens_column, tags_column)
     if is_instance(dataset, "DatasetDict") and ORIGINAL in dataset:
@@ -73,17 +70,11 @@ def stress_testbed(
     **run_options: Any,
 ) -> StressTest:
     """`stress_test` for splits that are already read, so that places are their files'."""
-    _check_resampling(seed, resamples)
+    check_resampling(resamples, seed)
     suite, original = Suite(testbed.training, seed), Variant.of(testbed.test)
     variants = {name: suite.apply(name, original) for name in recipes_of(perturbations)}
     trials = run_trials(load_tagger(model, **run_options), testbed, variants)
     return StressTest(replace(testbed, shape=None), trials, seed, resamples)
-
-
-def _check_resampling(seed: object, resamples: object) -> None:
-    require_a_seed(seed)
-    if not isinstance(resamples, Integral) or int(resamples) < 1:
-        raise InputError(f"resamples is {shown(resamples)}, but must be an integer from 1.")
 
 
 def _refuse_perturbing_again(perturbations: Any, training: Any) -> None:

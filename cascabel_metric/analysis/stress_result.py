@@ -1,21 +1,24 @@
 """`StressTest`: every view of a model's trials."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 from cascabel_metric.analysis.effects import Effect, Flip, effects_of, flips
 from cascabel_metric.analysis.report_data import report_data, results_of
+from cascabel_metric.analysis.statistics.finding import Finding, Findings, percentages
 from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.tables import KeyedTable, Table
 from cascabel_metric.analysis.testbed import Testbed
 from cascabel_metric.analysis.trials import Trial
-from cascabel_metric.core.errors import InputError, listed, shown
+from cascabel_metric.core.errors import InputError, counted, listed, shown
 from cascabel_metric.core.resampling import CONFIDENCE
 from cascabel_metric.stress.suite import ORIGINAL
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+_MOST_FINDINGS = 3
 
 
 class StressTest:
@@ -27,14 +30,13 @@ class StressTest:
     def __init__(
         self, testbed: Testbed, trials: Mapping[str, Trial], seed: int, resamples: int
     ) -> None:
+        testbed = replace(testbed, seed=seed, resamples=resamples)
         self._study, self._trials = Study(testbed, trials[ORIGINAL].system), trials
         effects = effects_of(trials, resamples, seed, testbed.options.zero_division)
         self.table = KeyedTable("perturbation", Effect, effects)
         self._settings = {
             "model": trials[ORIGINAL].system.source.name,
             "perturbations": [name for name in trials if name != ORIGINAL],
-            "seed": seed,
-            "resamples": resamples,
             "confidence": CONFIDENCE,
         }
 
@@ -49,10 +51,20 @@ class StressTest:
         """The spans that are wrong in the original and right after one perturbation, or any."""
         return self._flips(perturbation, broken=False)
 
+    def findings(self) -> Findings:
+        """The perturbations that reliably lower F1, the worst first."""
+        harmful = [name for name, effect in self.table.items() if effect.high < 0]
+        harmful.sort(key=lambda name: self.table[name].difference)
+        if not harmful:
+            sentence = "No perturbation lowers F1 by more than chance could."
+            return Findings([Finding("perturbation", sentence, "perturbations")])
+        return Findings(map(self._finding, harmful[:_MOST_FINDINGS]))
+
     def report(self) -> dict[str, Any]:
         """The JSON report: the original's, and `perturbations`."""
         data = report_data(self._study)
         data["settings"] |= self._settings
+        data["findings"][:0] = [finding.as_data() for finding in self.findings()]
         return data | {"perturbations": {n: self._entry(n) for n in self.table if n != ORIGINAL}}
 
     def summary(self) -> str:
@@ -66,6 +78,22 @@ class StressTest:
         return (
             f"<StressTest: F1 {self.table[ORIGINAL].f1:.2%}, "
             f"at worst {self.table[worst].f1:.2%} ({worst})>"
+        )
+
+    def _finding(self, name: str) -> Finding:
+        effect = self.table[name]
+        before, after = percentages(self.table[ORIGINAL].f1, effect.f1)
+        return Finding(
+            "perturbation",
+            f"F1 falls from {before} to {after} under {name}, "
+            f"which breaks {counted(effect.broken, 'span')}.",
+            "perturbations",
+            conditions=[{"dimension": "perturbation", "bucket": name}],
+            measure="difference",
+            value=effect.difference,
+            low=effect.low,
+            high=effect.high,
+            counts={"broken": effect.broken, "mended": effect.mended},
         )
 
     def _entry(self, name: str) -> dict[str, Any]:

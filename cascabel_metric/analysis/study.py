@@ -3,8 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from cascabel_metric.analysis.audit import Audit
 from cascabel_metric.analysis.buckets import Buckets
-from cascabel_metric.analysis.slices import bucketed_dimensions
+from cascabel_metric.analysis.slices import bucketed_dimensions, distribution
+from cascabel_metric.analysis.statistics.dataset_findings import dataset_findings
+from cascabel_metric.analysis.statistics.finding import Findings
+from cascabel_metric.analysis.statistics.findings import system_findings
+from cascabel_metric.analysis.statistics.system import Statistics
 from cascabel_metric.analysis.system import System
 from cascabel_metric.analysis.testbed import Testbed
 from cascabel_metric.attributes.surface import Columns
@@ -46,6 +51,21 @@ class Study:
     def dimensions(self) -> dict[str, Buckets]:
         sides = [self.testbed.columns, *([self.predicted_columns] if self.system else [])]
         return bucketed_dimensions(sides, self.testbed.groups)
+
+    @cached_property
+    def statistics(self) -> Statistics:
+        return Statistics(self.testbed, self.scored.evaluation, self.dimensions)
+
+    @cached_property
+    def audit(self) -> Audit:
+        test, training = self.testbed.test, self.testbed.training
+        splits = {"test": test} | ({"training": training} if training else {})
+        return Audit.of(splits, {"test": self.testbed.groups})
+
+    def findings(self) -> Findings:
+        if self.system:
+            return Findings(system_findings(self.statistics))
+        return Findings(dataset_findings(self.audit, distribution(self.dimensions)))
 
     def label_index(self, label: str) -> int:
         test = self.testbed.test

@@ -41,8 +41,12 @@ class Objective:
     def of(
         self, correct: ArrayLike, predicted: ArrayLike, gold: ArrayLike, zero_division: float = 0.0
     ) -> Floats:
-        spans = np.multiply(gold, self.gold_weight) + np.multiply(predicted, 1 - self.gold_weight)
-        return ratio(correct, spans, zero_division)
+        return ratio(correct, self.blend(predicted, gold), zero_division)
+
+    def blend(self, predicted: ArrayLike, gold: ArrayLike) -> Floats:
+        # In this form, equal counts blend to exactly themselves.
+        blended: Floats = np.add(predicted, np.subtract(gold, predicted) * self.gold_weight)
+        return blended
 
 
 def ratio(part: ArrayLike, whole: ArrayLike, zero_division: float = np.nan) -> Floats:

@@ -1,9 +1,9 @@
 """The bootstrap. Each sentence is counted once, and resamples only add its counts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,9 +13,12 @@ from cascabel_metric.core.objective import Objective
 
 CONFIDENCE = 0.95
 RESAMPLES = 1000
+_TAIL = (1 - CONFIDENCE) / 2
 _MOST_RESAMPLES = 100_000
 _BLOCK = 256
 """Units are drawn so many at a time: a draw is then one byte, and its tally stays in the cache."""
+
+Key = TypeVar("Key")
 
 
 class Events(NamedTuple):
@@ -28,6 +31,9 @@ class Events(NamedTuple):
 
     def amounts(self) -> Ints:
         return np.ones(len(self.sentence), np.int8) if self.amount is None else self.amount
+
+    def totals(self) -> Floats:
+        return np.bincount(self.counter, self.amount, self.counters).astype(np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,6 +134,17 @@ def check_resampling(resamples: object, seed: object) -> None:
         raise InputError(f"seed is {shown(seed)}, but must be an integer from 0.")
 
 
+def observed_and_resampled(
+    events: Mapping[Key, Events], resampling: Resampling
+) -> dict[Key, Floats]:
+    """Each counter's row holds its total and then its resamples, so one formula serves both."""
+    resampled = resampling.sums(*events.values())
+    return {
+        key: np.column_stack([each.totals(), sums])
+        for (key, each), sums in zip(events.items(), resampled, strict=True)
+    }
+
+
 def resampled_sums(counts: Ints, resamples: int, seed: int) -> Floats:
     """`Resampling.sums` for dense `counts[..., sentence]`. Resamples take the last axis."""
     *shape, sentences = counts.shape
@@ -143,11 +160,39 @@ def f1_of(correct: Floats, predicted: Floats, gold: Floats, zero_division: float
 
 
 def interval(resampled: Floats) -> tuple[float, float]:
-    """The percentile interval.
-
+    """
     >>> [round(bound, 1) for bound in interval(np.arange(101.0))]
     [2.5, 97.5]
     """
-    tail = (1 - CONFIDENCE) / 2
-    low, high = np.quantile(resampled, [tail, 1 - tail]).tolist()
+    low, high = percentile_intervals(resampled).tolist()
     return low, high
+
+
+def percentile_intervals(resampled: Floats) -> Floats:
+    """The last axis becomes a low and a high bound. Resamples that are NaN are left out."""
+    # np.nanquantile would loop over the rows in Python.
+    ascending = np.sort(resampled)
+    last = np.maximum(np.count_nonzero(~np.isnan(ascending), axis=-1, keepdims=True) - 1, 0)
+    place = last * np.array([_TAIL, 1 - _TAIL])
+    below, above = (
+        np.take_along_axis(ascending, near(place).astype(np.intp), -1)
+        for near in (np.floor, np.ceil)
+    )
+    bounds: Floats = below + (above - below) * (place % 1)
+    return bounds
+
+
+def share_intervals(shares: Floats, trials: Floats) -> Floats:
+    """For shares that are observed and resampled, each out of so many observed trials.
+
+    Every resample of 0 out of 18 gives 0, which would claim certainty. So a share of 0 or 1 gets
+    the exact binomial interval.
+
+    >>> share_intervals(np.zeros(1001), np.array(18.0)).round(3)
+    array([0.   , 0.185])
+    """
+    low, high = np.moveaxis(percentile_intervals(shares[..., 1:]), -1, 0)
+    observed, least = shares[..., 0], _TAIL ** (1 / np.maximum(trials, 1))
+    return np.stack(
+        [np.where(observed == 1, least, low), np.where(observed == 0, 1 - least, high)], axis=-1
+    )

@@ -13,6 +13,7 @@ import datasets
 import evaluate
 
 from cascabel_metric.analysis.metric import flat_result, score
+from cascabel_metric.analysis.statistics.request import IntervalRequest
 from cascabel_metric.core.annotations import Annotation, concatenate
 from cascabel_metric.core.errors import InputError, shown
 from cascabel_metric.core.evaluation import Evaluation, check_lengths
@@ -54,7 +55,9 @@ class CascabelMetric(evaluate.Metric):  # type: ignore[misc]
             stock["experiment_id"] = _job_id()
         super().__init__(config_name, **stock)
         self._defaults = {name: value for name, value in arguments.items() if name not in stock}
-        self._parse(self._defaults)
+        if stock.get("seed") is not None:
+            self._defaults["seed"] = stock["seed"]
+        self._parse(IntervalRequest.split_off(self._defaults)[1])
         self._batches: list[_Batch] = []
         self._failed: _Call | None = None
         self._job, self._round = self.experiment_id, 0
@@ -123,12 +126,15 @@ class CascabelMetric(evaluate.Metric):  # type: ignore[misc]
 
     def _result(self, batches: list[_Batch], options: dict[str, Any]) -> dict[str, Any]:
         references, predictions = _joined(batches)
+        request, options = IntervalRequest.split_off(options)
         settings = self._parse(options)
-        if self.config_name != "seqeval":
-            return flat_result(Evaluation.of(references, predictions, settings).tally, settings)
         if options.get("suffix"):
             references, predictions = map(seqeval.with_prefixes, (references, predictions))
-        return seqeval.seqeval_result(Evaluation.of(references, predictions, settings), settings)
+        evaluation = Evaluation.of(references, predictions, settings)
+        if self.config_name == "seqeval":
+            intervals = seqeval.seqeval_intervals(request.keys(evaluation))
+            return seqeval.seqeval_result(evaluation, settings) | intervals
+        return flat_result(evaluation.tally, settings) | request.keys(evaluation)
 
     def _meet_other_processes(self) -> None:
         """Meets them at the first batch, as stock does: they may finish minutes apart."""

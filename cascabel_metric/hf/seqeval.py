@@ -55,6 +55,15 @@ def seqeval_result(evaluation: Evaluation, options: Options) -> dict[str, Any]:
     }
 
 
+def seqeval_intervals(keys: Mapping[str, float]) -> dict[str, float]:
+    """Those of the overall scores and the errors, under this configuration's names."""
+    return {
+        key.replace("strict_", "overall_"): value
+        for key, value in keys.items()
+        if key.startswith(("strict_", "errors_"))
+    }
+
+
 def _raw_accuracy(evaluation: Evaluation) -> float:
     """seqeval compares the tags as they are written, not after decoding."""
     references, predictions = evaluation.references.tags, evaluation.predictions.tags

@@ -3,6 +3,8 @@
 from typing import Any
 
 from cascabel_metric.analysis.metric import Result, flat_result
+from cascabel_metric.analysis.statistics.request import IntervalRequest
+from cascabel_metric.core.annotations import Annotation, concatenate
 from cascabel_metric.core.errors import InputError, Remedy
 from cascabel_metric.core.evaluation import Evaluation, Tally
 from cascabel_metric.core.options import Options
@@ -25,20 +27,31 @@ def compute_metrics(
     options are those of `score`. The strict scores are named `precision`, `recall` and `f1`, the
     token accuracy `accuracy`, and each label's scores are added only with `per_label=True`.
     """
-    return TrainerMetrics(Options.parse({"label_names": label_names, **options}), per_label)
+    request, options = IntervalRequest.split_off(options)
+    settings = Options.parse({"label_names": label_names, **options})
+    return TrainerMetrics(settings, per_label, request)
+
+
+def _trainer_name(key: str) -> str:
+    name = key.removesuffix("_low").removesuffix("_high")
+    return _TRAINER_NAMES.get(name, name) + key.removeprefix(name)
 
 
 class TrainerMetrics:
     """Scores a whole evaluation, or adds up its batches under `batch_eval_metrics`."""
 
-    def __init__(self, options: Options, per_label: bool) -> None:
+    def __init__(self, options: Options, per_label: bool, request: IntervalRequest) -> None:
         self._options = options
         self._per_label = per_label
+        self._request = request
         self._earlier: Tally | None = None
+        self._batches: list[tuple[Annotation, Annotation]] = []
+        """Kept only for intervals, which need every sentence."""
 
     def __call__(self, eval_prediction: Any, compute_result: bool = True) -> Result:
         # Taken first, so that a batch that fails leaves nothing behind for the next evaluation.
         earlier, self._earlier = self._earlier, None
+        batches, self._batches = self._batches, []
         if not compute_result:
             self._require_scheme()
         names = self._options.prediction_label_names or self._options.label_names or ()
@@ -48,12 +61,18 @@ class TrainerMetrics:
         tally = Evaluation.of(references, predictions, self._options).tally
         if earlier is not None:
             tally = earlier + tally
+        if self._request.intervals:
+            batches.append((references, predictions))
         if not compute_result:
-            self._earlier = tally
+            self._earlier, self._batches = tally, batches
             return {}
+        result = flat_result(tally, self._options)
+        if batches:
+            references, predictions = map(concatenate, zip(*batches, strict=True))
+            result |= self._request.keys(Evaluation.of(references, predictions, self._options))
         return {
-            _TRAINER_NAMES.get(key, key): value
-            for key, value in flat_result(tally, self._options).items()
+            _trainer_name(key): value
+            for key, value in result.items()
             if self._per_label or not key.startswith("label_")
         }
 

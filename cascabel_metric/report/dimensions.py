@@ -9,7 +9,16 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from cascabel_metric.core.errors import counted
-from cascabel_metric.report.terminal import aligned, and_more, bar, percent, plain, section, table
+from cascabel_metric.report.terminal import (
+    aligned,
+    and_more,
+    bar,
+    between,
+    percent,
+    plain,
+    section,
+    table,
+)
 from cascabel_metric.report.wording import ERRORS
 
 Row: TypeAlias = dict[str, Any]
@@ -31,15 +40,17 @@ def scores(by_bucket: list[Row], errors: list[Row]) -> RenderableType:
         return [
             f"{'*' * row['small']}{row['gold']:,}",
             percent(row["recall"], 1),
-            bar(row["recall"], "dim" if row["small"] else "green"),
+            between(row["recall_low"], row["recall_high"]),
+            bar(row["recall"] if row["correct_gold"] else 0, "dim" if row["small"] else "green", 8),
             percent(row["precision"] if row["predicted"] else None, 1),
             percent(row["f1"], 1),
             f"{row['share_of_errors']:.0%}" if row["wrong"] else "",
-            plain(f"most often {commonest}" if row["wrong"] else "", "dim"),
+            percent(row["cost"], 1) if row["wrong"] else "",
+            plain(commonest if row["wrong"] else "", "dim"),
         ]
 
     rows = [ours | theirs for ours, theirs in zip(by_bucket, errors, strict=True)]
-    headings = ("Gold>", "Recall>", "", "Precision>", "F1>", "Errors>", "")
+    headings = ("Gold>", "Recall>", ">", "", "Precision>", "F1>", "Errors>", "Cost>", "Most often")
     legend = "* Under 30 gold spans. Errors is a bucket's share of the gold spans that are wrong."
     body = (_table(headings, rows, cells), plain(legend, "dim"), *_left_out(rows))
     return section("Scores by dimension", *body)

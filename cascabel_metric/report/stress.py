@@ -7,7 +7,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from cascabel_metric.core.errors import counted
-from cascabel_metric.report import wording
+from cascabel_metric.report import findings, wording
 from cascabel_metric.report.terminal import aligned, percent, plain, rendered, section, table
 
 
@@ -18,6 +18,7 @@ def as_text(report: dict[str, Any], width: int = 100, colour: bool = False) -> s
 def _parts(report: dict[str, Any]) -> Iterator[RenderableType]:
     effects = {name: e for name, e in report["perturbations"].items() if e["changed_sentences"]}
     yield _heading(report)
+    yield findings.opening([f for f in report["findings"] if f["table"] == "perturbations"])
     yield _effects(report, effects)
     if shifts := [(n, shift) for n, e in effects.items() if (shift := _shift(e["error_shift"]))]:
         yield section("More errors, or fewer", aligned(shifts))

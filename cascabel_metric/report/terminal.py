@@ -33,13 +33,18 @@ def percent(share: float | None, digits: int = 2) -> str:
     return "–" if share is None else f"{100 * share:.{digits}f}"
 
 
+def between(low: float | None = None, high: float | None = None) -> Text:
+    """An interval, or nothing."""
+    return Text("" if low is None else f"{percent(low, 1)}–{percent(high, 1)}", "dim")
+
+
 def bar(share: float, style: str, width: int = 12) -> Text:
     whole, eighths = divmod(max(round(8 * width * share), share > 0), 8)
     return Text(("█" * whole + _EIGHTHS[eighths]).rstrip(), style)
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Table:
-    """A heading that ends in `>` is set to the right, over numbers."""
+    """A heading that ends in `>` is set to the right, over numbers. Blank columns go."""
     grid = Table(
         box=box.SIMPLE_HEAD,
         show_edge=False,
@@ -48,7 +53,10 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Tabl
         header_style="",
         border_style="dim",
     )
-    for heading in headings:
+    cells = [[cell if isinstance(cell, Text) else plain(cell) for cell in row] for row in rows]
+    filled = {index for row in cells for index, cell in enumerate(row) if cell}
+    shown = [i for i, heading in enumerate(headings) if i in filled or heading.rstrip(">")]
+    for heading in map(headings.__getitem__, shown):
         is_number = heading.endswith(">")
         grid.add_column(
             plain(heading.removesuffix(">"), "dim"),
@@ -56,8 +64,8 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Tabl
             no_wrap=is_number,
             overflow="fold",
         )
-    for row in rows:
-        grid.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
+    for row in cells:
+        grid.add_row(*(row[index] for index in shown if index < len(row)))
     return grid
 
 

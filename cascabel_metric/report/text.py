@@ -7,10 +7,13 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from cascabel_metric.core.errors import counted
-from cascabel_metric.report import audit, dimensions, wording
+from cascabel_metric.core.objective import Objective
+from cascabel_metric.report import audit, dimensions, findings, wording
 from cascabel_metric.report.terminal import (
     aligned,
+    and_more,
     bar,
+    between,
     inert,
     percent,
     plain,
@@ -20,7 +23,7 @@ from cascabel_metric.report.terminal import (
 )
 
 _RATIOS = ("precision", "recall", "f1")
-_RATIO_HEADINGS = ("Precision>", "Recall>", "F1>")
+_MOST_LABELS = 100
 
 
 def as_text(report: dict[str, Any], width: int = 100, colour: bool = False) -> str:
@@ -29,13 +32,16 @@ def as_text(report: dict[str, Any], width: int = 100, colour: bool = False) -> s
 
 def _parts(report: dict[str, Any]) -> Iterator[RenderableType]:
     yield _heading(report)
+    yield findings.opening(report["findings"])
     if "scores" in report:
         yield _scores(report)
         if any(report["errors"].values()):
-            yield _errors(report["errors"])
+            yield _errors(report)
+        if report["weak_slices"]:
+            yield findings.weak_slices(report)
         if report["labels"]:
             yield _labels(report)
-        yield _diagnostics(report["diagnostics"])
+        yield _diagnostics(report)
         if by_dimension := report["scores_by_dimension"]["gold"]:
             yield dimensions.scores(by_dimension, report["error_profile"]["gold"])
         if report["examples"]:
@@ -69,62 +75,112 @@ def _heading(report: dict[str, Any]) -> RenderableType:
     )
 
 
+def _bounds(report: dict[str, Any], *path: str) -> Any:
+    """What the report's intervals hold there, or nothing."""
+    found = report["intervals"]
+    for key in path:
+        found = found and found[key]
+    return found or ()
+
+
 def _scores(report: dict[str, Any]) -> RenderableType:
-    rows: list[list[str | Text]] = []
-    for name, meaning in wording.SCORES.items():
-        scores = report["scores"][name]
-        style = "bold" if name == "strict" else ""
-        ratios = (plain(percent(scores[ratio]), style) for ratio in _RATIOS)
-        counts = (f"{scores[count]:,}" for count in ("tp", "fp", "fn"))
-        rows.append([plain(name, style), *ratios, *counts, plain(meaning, "dim")])
-    return section("Scores", table(("", *_RATIO_HEADINGS, "TP>", "FP>", "FN>", ""), rows))
-
-
-def _errors(errors: dict[str, int]) -> RenderableType:
-    total, most = sum(errors.values()), max(errors.values())
-    rows = (
-        (
-            plain(name, "" if count else "dim"),
-            f"{count:,}",
-            f"{count / total:.0%}",
-            bar(count / most, "red", width=10),
-            plain(wording.ERRORS[name], "dim"),
-        )
-        for name, count in sorted(errors.items(), key=lambda item: -item[1])
+    rows = []
+    for name in wording.SCORES:
+        scores, style = report["scores"][name], "bold" if name == "strict" else ""
+        row: list[str | Text] = [plain(name, style)]
+        for ratio in _RATIOS:
+            row.append(plain(percent(scores[ratio]), style))
+            row.append(between(*_bounds(report, "scores", name, ratio)))
+        rows.append(row + [f"{scores[count]:,}" for count in ("tp", "fp", "fn")])
+    headings = ("", "Precision>", ">", "Recall>", ">", "F1>", ">", "TP>", "FP>", "FN>")
+    legend = (f"{name.capitalize()}: {meaning}." for name, meaning in wording.SCORES.items())
+    return section(
+        "Scores", table(headings, rows), plain(" ".join(legend), "dim"), *findings.method(report)
     )
-    return section(counted(total, "error"), table(("", "Count>", "Share>", "", ""), rows))
+
+
+def _errors(report: dict[str, Any]) -> RenderableType:
+    costs, total = report["costs"]["errors"], sum(report["errors"].values())
+    rows = []
+    for row in costs:
+        name, count = row["error_type"], row["errors"]
+        spread = _bounds(report, "errors", name)
+        rows.append(
+            (
+                plain(name, "" if count else "dim"),
+                f"{count:,}",
+                plain(f"±{spread['sd']:,.0f}" if spread and count else "", "dim"),
+                f"{count / total:.0%}",
+                percent(row["cost"]) if count else "",
+                between(row["low"], row["high"]) if count else "",
+                bar(row["cost"] and row["cost"] / costs[0]["cost"], "red", width=6),
+                plain(wording.ERRORS[name], "dim"),
+            )
+        )
+    objective = Objective.parse(report["settings"]["objective"]).title
+    legend = f"Cost is the {objective} points gained by mending those errors alone."
+    return section(
+        counted(total, "error"),
+        table(("", "Count>", ">", "Share>", "Cost>", ">", "", ""), rows),
+        plain(legend + " ± is a standard deviation." * bool(report["intervals"]), "dim"),
+    )
 
 
 def _labels(report: dict[str, Any]) -> RenderableType:
-    commonest_first = sorted(report["labels"].items(), key=lambda item: -item[1]["support"])
+    labels, costs = report["labels"], {row["label"]: row for row in report["costs"]["labels"]}
+    # The costliest are kept, so that a finding's label is here to be checked.
+    shown = sorted(list(costs)[:_MOST_LABELS], key=lambda label: -labels[label]["support"])
     rows = (
         (
             label,
-            *(percent(scores[ratio]) for ratio in _RATIOS),
-            bar(scores["f1"] if scores["tp"] else 0, "green"),
-            f"{scores['support']:,}",
-            f"{scores['tp'] + scores['fp']:,}",
+            *(percent(labels[label][ratio]) for ratio in _RATIOS),
+            between(*_bounds(report, "labels", label, "f1")),
+            bar(labels[label]["f1"] if labels[label]["tp"] else 0, "green", width=8),
+            f"{labels[label]['support']:,}",
+            f"{labels[label]['tp'] + labels[label]['fp']:,}",
+            f"{costs[label]['errors']:,}",
+            percent(costs[label]["cost"]),
         )
-        for label, scores in commonest_first
+        for label in shown
     )
-    averages = report["averages"]
-    footer = (
-        f"Macro F1 {percent(averages['macro_f1'])}, "
-        f"weighted F1 {percent(averages['weighted_f1'])}, "
-        f"token accuracy {percent(report['token_accuracy'])}"
+
+    def figure(value: float | None, *path: str) -> str:
+        bounds = between(*_bounds(report, *path))
+        return f"{percent(value)} ({bounds})" if bounds else percent(value)
+
+    macro, weighted = (
+        figure(report["averages"][name], "averages", name) for name in ("macro_f1", "weighted_f1")
     )
-    headings = ("", *_RATIO_HEADINGS, "", "Gold>", "Predicted>")
-    return section("Labels", table(headings, rows), plain(footer, "dim"))
+    accuracy = figure(report["token_accuracy"], "token_accuracy")
+    headings = (
+        "",
+        "Precision>",
+        "Recall>",
+        "F1>",
+        ">",
+        "",
+        "Gold>",
+        "Predicted>",
+        "Errors>",
+        "Cost>",
+    )
+    return section(
+        "Labels",
+        table(headings, rows),
+        *and_more(labels, _MOST_LABELS),
+        plain(f"Macro F1 {macro}, weighted F1 {weighted}, token accuracy {accuracy}", "dim"),
+    )
 
 
-def _diagnostics(diagnostics: dict[str, float | None]) -> RenderableType:
+def _diagnostics(report: dict[str, Any]) -> RenderableType:
     rows = (
         (
             name.replace("_", " "),
             "–" if share is None else f"{share:.2%}",
+            *[between(*_bounds(report, "diagnostics", name))] * bool(report["intervals"]),
             plain("nothing to measure" if share is None else wording.DIAGNOSTICS[name], "dim"),
         )
-        for name, share in diagnostics.items()
+        for name, share in report["diagnostics"].items()
     )
     return section("Diagnostics", aligned(rows, right=1))
 

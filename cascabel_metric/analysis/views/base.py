@@ -1,12 +1,7 @@
 """What every view reads."""
 
-from typing import TYPE_CHECKING
-
 from cascabel_metric.analysis.study import Study
 from cascabel_metric.core.counts import Counts
-
-if TYPE_CHECKING:
-    pass
 
 
 class View:

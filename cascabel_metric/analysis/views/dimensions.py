@@ -1,14 +1,10 @@
 """Spans and scores by their attributes."""
 
-from typing import TYPE_CHECKING
-
 from cascabel_metric.analysis import slices, span_lists
 from cascabel_metric.analysis.slices import SideName
+from cascabel_metric.analysis.statistics.finding import Findings
 from cascabel_metric.analysis.tables import Rows
 from cascabel_metric.analysis.views.base import View
-
-if TYPE_CHECKING:
-    pass
 
 
 class DimensionViews(View):
@@ -17,9 +13,16 @@ class DimensionViews(View):
         return slices.distribution(self._study.dimensions)
 
     def scores_by_dimension(self, side: SideName = "gold") -> Rows:
-        """Precision, recall and F1 for each bucket that holds any of a side's spans."""
-        study, index = self._study, slices.side_index(side)
-        return slices.bucket_scores(study.dimensions, study.match, index, self._zero_division)
+        """Scores, their intervals and the cost of each bucket that holds any of a side's spans."""
+        return self._study.statistics.bucket_scores(slices.side_index(side))
+
+    def weak_slices(self) -> Rows:
+        """The slices that are reliably worse than the rest, by their errors in excess."""
+        return self._study.statistics.weak_slices()
+
+    def findings(self) -> Findings:
+        """What to fix first, or without a prediction what to know of the data. Each prints."""
+        return self._study.findings()
 
     def error_profile(self, side: SideName = "gold") -> Rows:
         """For each bucket, how many of a side's spans are correct, and how the others are wrong."""

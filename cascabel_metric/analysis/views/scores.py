@@ -1,17 +1,15 @@
 """Scores, errors and diagnostics."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
 from cascabel_metric.analysis.alignments import Alignment, describe, select
-from cascabel_metric.analysis.tables import KeyedTable, Table
+from cascabel_metric.analysis.metric import flat_result
+from cascabel_metric.analysis.statistics.scores import flat_intervals, low_and_high
+from cascabel_metric.analysis.tables import KeyedTable, Rows, Table
 from cascabel_metric.analysis.views.base import View
 from cascabel_metric.core.errors import InputError, shown
 from cascabel_metric.core.matching import ERROR_TYPES, OUTCOME_NAMES
 from cascabel_metric.core.scores import Scores, diagnostics, label_scores
-
-if TYPE_CHECKING:
-    pass
 
 
 class ScoreViews(View):
@@ -32,6 +30,29 @@ class ScoreViews(View):
 
     def error_counts(self) -> Counter[str]:
         return self._counts.errors.copy()
+
+    def error_costs(self) -> Rows:
+        """What the objective would gain if one type of error alone were mended."""
+        return self._study.statistics.error_costs()
+
+    def label_costs(self) -> Rows:
+        """What the objective would gain if the errors with a label, on either side, were mended."""
+        return self._study.statistics.label_costs()
+
+    def intervals(self) -> Rows:
+        """Each score under the metric's name for it, with its 95% interval."""
+        study = self._study
+        if (intervals := study.statistics.intervals()) is None:
+            raise InputError(
+                "There are no intervals: they need intervals=True, and two or more sentences."
+            )
+        values = flat_result(study.scored.evaluation.tally, study.testbed.options)
+        rows = (
+            {"score": name, "value": values[name]} | low_and_high(bounds)
+            for name, bounds in flat_intervals(intervals).items()
+            if name in values
+        )
+        return Rows(("score", "value", "low", "high"), rows)
 
     def errors(self, type: str | None = None, label: str | None = None) -> Table[Alignment]:
         """The errors in reading order: all, or those of a type, or with a label on either side."""

@@ -1,0 +1,67 @@
+"""The text report's opening sentences, and the table of weak slices behind them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from cascabel_metric.core.errors import counted
+from cascabel_metric.report.slice_names import slice_name
+from cascabel_metric.report.terminal import aligned, between, percent, plain, section, table
+
+_LONGEST_EXAMPLE = 28
+_FEW_UNITS = 30
+
+
+def opening(findings: list[dict[str, Any]]) -> RenderableType:
+    rows: list[tuple[str | Text, Text]] = []
+    for number, finding in enumerate(findings, 1):
+        rows.append((plain(f"{number}.", "dim"), plain(finding["sentence"])))
+        if texts := list(dict.fromkeys(_texts(finding))):
+            rows.append(("", plain(f"such as {' · '.join(texts)}", "dim")))
+    return section("Findings", aligned(rows))
+
+
+def _texts(finding: dict[str, Any]) -> Iterator[str]:
+    for example in finding["examples"]:
+        spans = example.get(finding["side"]) or example["gold"] + example["predicted"]
+        of_label = (span for span in spans if span["label"] == finding["label"])
+        text = next(of_label, spans[0])["text"]
+        yield text if len(text) <= _LONGEST_EXAMPLE else f"{text[: _LONGEST_EXAMPLE - 1]}…"
+
+
+def weak_slices(report: dict[str, Any]) -> RenderableType:
+    rows = (
+        (
+            slice_name(row),
+            f"{row['spans']:,}",
+            percent(row["score"], 1),
+            between(row["low"], row["high"]),
+            percent(row["rest_score"], 1),
+            f"{row['excess']:,.0f}",
+            percent(row["cost"]),
+        )
+        for row in report["weak_slices"]
+    )
+    headings = ("", "Spans>", "Correct>", ">", "The rest>", "Excess>", "Cost>")
+    legend = (
+        "Correct is recall, or precision for predicted spans. "
+        "Excess is the errors beyond the rest's rate."
+    )
+    return section("Weak slices", table(headings, rows), plain(legend, "dim"))
+
+
+def method(report: dict[str, Any]) -> Iterator[Text]:
+    """Notes on the intervals of every table."""
+    if intervals := report["intervals"]:
+        settings = report["settings"]
+        units = counted(intervals["units"], "group" if settings["resample_by"] else "sentence")
+        by = f" by {settings['resample_by']}" * (settings["resample_by"] not in (None, "group"))
+        yield plain(
+            f"Ranges are {intervals['confidence']:.0%} intervals, from "
+            f"{counted(settings['resamples'], 'resample')} of {units}{by}, seed {settings['seed']}."
+            + " So few make them too narrow."
+            * (intervals["units"] < _FEW_UNITS),
+            "dim",
+        )
