@@ -1,0 +1,1 @@
+"""Measures beside the strict scores: confidences, coverage and partial credit."""
