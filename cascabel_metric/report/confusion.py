@@ -45,7 +45,7 @@ def _matrix(matrix: dict[str, Any]) -> RenderableType:
     if sum(max(len(heading), 5) + 1 for heading in headings) > _HEADING_ROOM:
         numbers[:-2] = headings[:-2] = [f"{number}" for number in range(1, len(labels) + 1)]
     rows = (
-        [f"{number} {gold}".lstrip(), *(cell(gold, predicted) for predicted in columns)]
+        [plain(f"{number} {gold}".lstrip()), *(cell(gold, predicted) for predicted in columns)]
         for number, gold in zip(numbers, matrix["gold"], strict=True)
     )
     return table(["", *(f"{heading}>" for heading in headings)], rows)

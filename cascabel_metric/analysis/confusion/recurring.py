@@ -57,10 +57,7 @@ def _of_whole_spans(match: Match, corpus: Corpus) -> dict[str, _Mistakes]:
     # Both sides are in order of bounds and then label, which is how they were paired.
     gold = match.gold.where(match.gold_outcome == Outcome.TYPE)
     taken_for = match.predicted.label[match.predicted_outcome == Outcome.TYPE]
-
-    def texts(spans: Spans) -> pa.Array:
-        return corpus.texts(spans.bounds)
-
+    texts = corpus.span_texts
     return {
         "missed": _Mistakes(texts(missed), missed.start, gold_label=missed.label),
         "spurious": _Mistakes(texts(spurious), spurious.start, predicted_label=spurious.label),

@@ -1,0 +1,136 @@
+"""Suspect gold: where the systems, or the training data, speak against the reference."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from math import log2
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cascabel_metric.analysis.alignments import Span
+from cascabel_metric.analysis.comparison.agreement import agreements
+from cascabel_metric.analysis.comparison.contenders import Contender
+from cascabel_metric.analysis.comparison.flips import described
+from cascabel_metric.analysis.tables import Rows
+from cascabel_metric.analysis.testbed import Testbed
+from cascabel_metric.core import arrow
+from cascabel_metric.core.arrays import Ints, row_of
+from cascabel_metric.core.corpus import EXACTLY
+
+_CONSISTENT = 2
+"""A string must occur so often in training, with one label, to have a consistent one."""
+_COLUMNS = (
+    *("place", "gold", "suggested", "error_type", "votes"),
+    *("training_label", "training_count", "evidence", "example", "context"),
+)
+
+
+class _Contradiction(NamedTuple):
+    training_label: str
+    training_count: int
+
+    @property
+    def evidence(self) -> float:
+        """The odds that the next occurrence is like the others, in bits."""
+        return log2(self.training_count + 1)
+
+
+class Suspects:
+    """Ranked as numbers. Rows are made only for those that are asked for."""
+
+    def __init__(self, testbed: Testbed, contenders: Sequence[Contender]) -> None:
+        self._test, self._runs = testbed.test, [run for each in contenders for run in each.runs]
+        self._agreed = agreed = agreements(contenders)
+        self._contradictions = dict(_contradictions(testbed))
+        evidence = agreed.evidence.copy()
+        self._span_of_agreement: dict[int, int] = {}
+        for agreement, span in self._agreements_about(np.array(list(self._contradictions), int)):
+            self._span_of_agreement[agreement] = span
+            evidence[agreement] += self._contradictions[span].evidence
+        self._alone = sorted(self._contradictions.keys() - self._span_of_agreement.values())
+        self._evidence = np.append(
+            evidence, [self._contradictions[s].evidence for s in self._alone]
+        )
+        start = np.append(agreed.start, self._test.spans.start[self._alone])
+        self._order = np.lexsort((start, -self._evidence))
+
+    def __len__(self) -> int:
+        return len(self._order)
+
+    def rows(self, most: int | None = None) -> Rows:
+        agreed, chosen = self._agreed, self._order[:most]
+        by_systems, by_training = (chosen[(chosen < len(agreed.run)) == b] for b in (True, False))
+        rows = dict(zip(by_systems.tolist(), self._of_systems(by_systems), strict=True))
+        spans = np.array(self._alone, int)[by_training - len(agreed.run)]
+        rows |= zip(by_training.tolist(), self._of_training(spans), strict=True)
+        blank = dict.fromkeys(_COLUMNS)
+        return Rows(
+            _COLUMNS,
+            (blank | rows[i] | {"evidence": float(self._evidence[i])} for i in chosen.tolist()),
+        )
+
+    def _agreements_about(self, spans: Ints) -> Iterator[tuple[int, int]]:
+        """Each agreement that holds one of the gold spans, with that span."""
+        for index, run in enumerate(self._runs):
+            own = np.flatnonzero(self._agreed.run == index)
+            agreement = np.full(len(run.match.outcome), -1)
+            agreement[self._agreed.alignment[own]] = own
+            found = agreement[run.match.gold_alignment[spans]]
+            yield from dict(np.column_stack([found, spans])[found >= 0].tolist()).items()
+
+    def _of_systems(self, chosen: Ints) -> Iterator[dict[str, Any]]:
+        agreed = self._agreed
+        errors = described(self._runs, agreed.run[chosen], agreed.alignment[chosen])
+        for index, error in zip(chosen.tolist(), errors, strict=True):
+            contradiction = self._contradictions.get(self._span_of_agreement.get(index, -1))
+            yield {
+                "place": error.place,
+                "gold": _written(error.gold),
+                "suggested": _written(error.predicted),
+                "error_type": error.error_type,
+                "votes": float(agreed.votes[index]),
+                "example": error.example,
+                "context": error.context,
+            } | (contradiction._asdict() if contradiction else {})
+
+    def _of_training(self, chosen: Ints) -> Iterator[dict[str, Any]]:
+        corpus, origin, spans = self._test.corpus, self._test.origin, self._test.spans.take(chosen)
+        examples = row_of(spans.start, corpus.offsets)
+        distinct = np.unique(examples)
+        contexts = dict(zip(distinct.tolist(), corpus.contexts(distinct).to_pylist(), strict=True))
+        for index, text in enumerate(corpus.span_texts(spans).to_pylist()):
+            contradiction = self._contradictions[int(chosen[index])]
+            label = contradiction.training_label
+            yield contradiction._asdict() | {
+                "place": origin.of_position(int(spans.start[index])),
+                "gold": f"[{text}]{spans.labels[spans.label[index]]}",
+                "suggested": "" if label == "O" else f"[{text}]{label}",
+                "example": int(examples[index]),
+                "context": contexts[int(examples[index])],
+            }
+
+
+def _written(spans: Sequence[Span]) -> str:
+    return " ".join(f"[{span.text}]{span.label}" for span in spans)
+
+
+def _contradictions(testbed: Testbed) -> Iterator[tuple[int, _Contradiction]]:
+    """The test spans whose string always has one other label in training, which may be O."""
+    if (training := testbed.untrained.training) is None:
+        return
+    count = arrow.filled(testbed.columns["train_count"], 0)
+    never_ours = arrow.filled(testbed.columns["label_consistency"], np.nan) == 0
+    spans = np.flatnonzero(never_ours & (count >= _CONSISTENT))
+    test = testbed.test
+    strings, string = arrow.distinct(test.corpus.texts(test.spans.bounds.take(spans), EXACTLY))
+    trained = arrow.index_in(training.corpus.texts(training.spans.bounds, EXACTLY), strings)
+    pairs = np.column_stack([trained, training.spans.label])[trained >= 0]
+    labels_of: dict[int, set[_Contradiction]] = defaultdict(set)
+    for (index, label), times in zip(*np.unique(pairs, axis=0, return_counts=True), strict=True):
+        labels_of[int(index)].add(_Contradiction(training.spans.labels[label], int(times)))
+    for span, index, times in zip(
+        spans.tolist(), string.tolist(), count[spans].tolist(), strict=True
+    ):
+        for candidate in labels_of[index] or [_Contradiction("O", times)]:
+            if candidate.training_count == times:
+                yield span, candidate
