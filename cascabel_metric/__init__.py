@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from cascabel_metric.attributes.profile import profile
     from cascabel_metric.attributes.profiler import Profiler
     from cascabel_metric.core.errors import InputError
+    from cascabel_metric.formats.readers.read import read
     from cascabel_metric.hf.trainer import compute_metrics
     from cascabel_metric.stress.alignment import tokenize_and_align
     from cascabel_metric.stress.perturbations import (
@@ -46,6 +47,7 @@ __all__ = [
     "perturb",
     "predict",
     "profile",
+    "read",
     "recase",
     "score",
     "stress_test",
@@ -72,6 +74,7 @@ _MODULE_OF = {
     "perturb": "stress.perturbations",
     "predict": "stress.predict",
     "profile": "attributes.profile",
+    "read": "formats.readers.read",
     "recase": "stress.perturbations",
     "score": "analysis.metric",
     "stress_test": "analysis.stress",

@@ -22,14 +22,14 @@ def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("model", help="a pretrained encoder: a name on the Hub, or a folder")
     for split in ("train", "validation", "test"):
-        parser.add_argument(split, help="a column file")
+        parser.add_argument(split, help="a file in any format that cm.read takes")
     parser.add_argument("--output", default="finetuned", help="the folder for the model")
     parser.add_argument("--epochs", type=int, default=3)
     parser.add_argument("--learning-rate", type=float, default=5e-5)
     arguments = parser.parse_args(argv)
 
     files = {"train": arguments.train, "validation": arguments.validation, "test": arguments.test}
-    data = DatasetDict({split: cm.Cascabel.from_conll(path).test for split, path in files.items()})
+    data = DatasetDict({split: cm.read(path) for split, path in files.items()})
     names = sorted({tag for split in data.values() for tags in split["ner_tags"] for tag in tags})
 
     set_seed(0)

@@ -19,7 +19,7 @@ def test_the_published_f1_with_its_taxonomy(cascabel):
         corpus("wnut17/emerging.test.annotated"), corpus("wnut17/submissions/uh_ritual")
     )
     rows = [line.split() for line in result.stdout.splitlines()]
-    assert ["strict", "57.54", "32.90", "41.86"] in [row[:4] for row in rows]
+    assert any({"strict", "57.54", "32.90", "41.86"} <= set(row) for row in rows)
     assert ["missed", "543"] in [row[:2] for row in rows]
 
 

@@ -115,8 +115,10 @@ def test_real_corpora(name, options, size):
 
 
 def test_layers_of_tags_are_not_taken_for_gold_and_prediction():
-    with pytest.raises(cm.InputError, match="tag_column=3"):
-        cm.Cascabel.from_conll(corpus("germeval2014/NER-de-dev.first300.tsv"))
+    path = corpus("germeval2014/NER-de-dev.first300.tsv")
+    report = cm.Cascabel.from_conll(path).report()
+    assert (report["data"]["spans"], "scores" in report) == (367 + 29, False)
+    assert cm.Cascabel.from_conll(path, prediction=path).span_scores().tp == 367 + 29
 
 
 @pytest.mark.parametrize("row", ["{word} {tag} O", "{word} NN {tag} O", "{n} {word} {tag} O"])

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, Self
 from cascabel_metric.analysis.groups import groups_in
 from cascabel_metric.analysis.report_data import report_data
 from cascabel_metric.analysis.sources import (
-    ColumnChoice,
     Sources,
-    from_column_files,
     from_datasets,
+    from_examples,
+    from_files,
     from_lists,
 )
 from cascabel_metric.analysis.study import Study
@@ -64,26 +64,53 @@ class Cascabel(ScoreViews, DimensionViews):
         return cls(from_lists(test, training, prediction), shape=shape, **options)
 
     @classmethod
-    def from_conll(
+    def from_files(
         cls,
         test: AnyPath,
         training: AnyPath | None = None,
         prediction: AnyPath | None = None,
-        *,
-        encoding: str = "utf-8",
-        word_column: int | None = None,
-        tag_column: int | None = None,
-        prediction_column: int | None = None,
         **options: Any,
     ) -> Self:
-        """From column files. A lone `test` file may hold the predictions too, as conlleval's does.
+        """From files or folders, each in any format. A lone `test` may hold the predictions too.
 
-        The columns are found by their content, unless they are given, counting from 1.
+        Takes the options of `read`, and `prediction_column`. `group_by` names fields of `test`.
         """
-        columns = ColumnChoice(word_column, tag_column, prediction_column)
         predictions = [] if prediction is None else [prediction]
-        (sources,) = from_column_files(test, training, predictions, encoding, columns)
+        (sources,) = from_files(test, training, predictions, options)
         return cls(sources, **options)
+
+    from_conll = from_files
+
+    @classmethod
+    def from_spacy_binary(
+        cls,
+        test: Any,
+        training: Any = None,
+        prediction: Any = None,
+        *,
+        span_group: str | None = None,
+        **options: Any,
+    ) -> Self:
+        """From `DocBin`s, their files, or lists of `Doc`s.
+
+        The spans are those of `span_group`. By default they are `ents`, or else the group `sc`.
+        """
+        return cls.from_files(test, training, prediction, span_group=span_group, **options)
+
+    @classmethod
+    def from_spans(
+        cls, test: Any, training: Any = None, prediction: Any = None, **options: Any
+    ) -> Self:
+        """From `(text, spans)` pairs, or dicts of `text`, `spans` and perhaps `id`.
+
+        Offsets count characters. A prediction may be each example's spans or mentions alone.
+        Where both sides have ids, they are joined on them.
+
+        >>> test = [("Ada spoke", [(0, 3, "PER")])]
+        >>> Cascabel.from_spans(test, prediction=[[(0, 3, "PER")]])
+        <Cascabel: 1 sentence, 1 span, F1 100.00%>
+        """
+        return cls(from_examples(test, training, prediction), **options)
 
     @classmethod
     def from_dataset(

@@ -6,9 +6,10 @@ from typing import Any
 import pyarrow as pa
 
 from cascabel_metric.core import arrow
-from cascabel_metric.core.errors import InputError, counted, shown
+from cascabel_metric.core.errors import InputError, counted, listed, shown
 from cascabel_metric.formats.dataset import stored_column
 from cascabel_metric.formats.memory import is_collection
+from cascabel_metric.formats.readers.opening import LabelledFile
 from cascabel_metric.formats.sentences import require_column
 
 
@@ -26,13 +27,30 @@ def groups_in(dataset: Any, group_by: Any, name: str) -> Any:
     return groups
 
 
+def groups_in_file(file: LabelledFile, name: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """`group_by` with values in place of the names of fields, and one that `resample_by` names."""
+    group_by, resample_by = options.get("group_by"), options.get("resample_by")
+    given = dict(group_by) if isinstance(group_by, Mapping) else {}
+    named = [group_by] if isinstance(group_by, str) else list(group_by or ())
+    if isinstance(resample_by, str) and resample_by not in named:
+        named.append(resample_by)
+    if not (named := [key for key in named if key not in given]):
+        return {}
+    fields = file.fields()
+    for key in named:
+        if key not in fields:
+            others = f"It has {listed(fields, 12)}" if fields else "It has none"
+            raise InputError(f"{name} has no field or column {shown(key)} to group by. {others}.")
+    return {"group_by": given | {key: fields[key] for key in named}}
+
+
 def read_groups(group_by: Any, sentences: int, name: str) -> dict[str, pa.Array]:
     if group_by is None:
         return {}
     if not isinstance(group_by, Mapping):
         raise InputError(
-            f"group_by is {shown(group_by)}, but only a Dataset has columns to name. Give a value "
-            "for each sentence, as in group_by={'genre': ['news', 'web']}."
+            f"group_by is {shown(group_by)}, but only a Dataset or a file has columns to name. "
+            "Give a value for each sentence, as in group_by={'genre': ['news', 'web']}."
         )
     groups = {str(key): _values(values, str(key)) for key, values in group_by.items()}
     for key, values in groups.items():

@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from cascabel_metric.analysis.groups import groups_in_file
 from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.core.errors import InputError, shown
-from cascabel_metric.formats.column_roles import ColumnFile
-from cascabel_metric.formats.columns import read_columns
 from cascabel_metric.formats.dataset import is_instance, stored_column
+from cascabel_metric.formats.examples import read_examples
+from cascabel_metric.formats.file_options import FileOptions
+from cascabel_metric.formats.readers.opening import open_file
 from cascabel_metric.formats.sentences import (
     read_dataset,
     read_predicted_sentences,
     read_sentences,
     require_column,
 )
-from cascabel_metric.formats.text import AnyPath
 
 _PREDICTIONS_COLUMN = "predictions"
 
@@ -33,38 +34,35 @@ def from_lists(test: Any, training: Any, prediction: Any) -> Sources:
     )
 
 
-class ColumnChoice(NamedTuple):
-    """Columns that the user named, counting from 1."""
+def from_examples(test: Any, training: Any, prediction: Any) -> Sources:
+    return Sources(
+        read_examples(test, "test"),
+        None if training is None else read_examples(training, "training"),
+        None if prediction is None else read_examples(prediction, "prediction", is_prediction=True),
+    )
 
-    words: int | None
-    tags: int | None
-    predictions: int | None
 
-
-def from_column_files(
-    test: AnyPath,
-    training: AnyPath | None,
-    predictions: Sequence[AnyPath],
-    encoding: str,
-    chosen: ColumnChoice,
+def from_files(
+    test: Any, training: Any, predictions: Sequence[Any], options: dict[str, Any]
 ) -> list[Sources]:
-    """One for each prediction, or one alone where there is none."""
-    file = read_columns(test, encoding).with_words_in(chosen.words)
+    """One for each prediction, or one alone where there is none. Each input has its own format.
 
-    def read(path: AnyPath) -> tuple[ColumnFile, int | None]:
-        """The gold's columns hold for another file only if it has as many."""
-        other = read_columns(path, encoding)
-        if other.layout.width != file.layout.width:
-            return other, None
-        return other.with_words_in(chosen.words), chosen.tags
-
+    Takes the keywords of `FileOptions` out of `options`, and puts values there for the fields
+    that `group_by` and `resample_by` name.
+    """
+    reading = FileOptions.taken_from(options)
+    file = open_file(test, reading)
     systems: list[Labelled | None]
     if predictions:
-        gold = file.as_gold(chosen.tags)
-        systems = [read(path)[0].as_prediction(gold, chosen.predictions) for path in predictions]
+        gold = file.as_gold()
+        others = (open_file(each, reading, "prediction") for each in predictions)
+        systems = [other.beside(file).as_prediction(gold) for other in others]
     else:
-        gold, *systems = file.as_gold_and_prediction(chosen.tags, chosen.predictions)
-    trained = None if training is None else ColumnFile.as_gold(*read(training))
+        gold, *systems = file.as_gold_and_prediction()
+    trained = None
+    if training is not None:
+        trained = open_file(training, reading, "training", is_training=True).beside(file).as_gold()
+    options |= groups_in_file(file, gold.name, options)
     return [Sources(gold, trained, system) for system in systems]
 
 

@@ -34,9 +34,9 @@ def _print_version(wanted: bool) -> None:
 
 @app.command(no_args_is_help=True)
 def cascabel(
-    gold: Annotated[Path, Argument(help="The reference: a word and its tag a line.")],
+    gold: Annotated[Path, Argument(help="The reference: a file, a folder or hf:OWNER/NAME.")],
     predictions: Annotated[
-        list[Path] | None, Argument(help="Leave out if GOLD's last column holds them.")
+        list[Path] | None, Argument(help="Leave out if GOLD holds them too.")
     ] = None,
     # The report
     format_: Annotated[
@@ -58,6 +58,9 @@ def cascabel(
     training: Annotated[Path | None, _value("FILE", "The training data.")] = None,
     lexicon: Annotated[Path | None, _value("FILE", "Ordinary words, one a line.")] = None,
     gazetteer: Annotated[Path | None, _value("FILE", "Known names, one a line.")] = None,
+    group_by: Annotated[
+        list[str] | None, _value("NAME", "A field or column of GOLD, or document. May be repeated.")
+    ] = None,
     no_shape: Annotated[bool, _switch("--no-shape", "Train no character models.")] = False,
     no_cache: Annotated[bool, _switch("--no-cache", "Don't reuse or keep their weights.")] = False,
     # Models
@@ -92,9 +95,21 @@ def cascabel(
         str | None, _value("HOW", "For ill-formed predicted spans: conlleval, discard or error.")
     ] = None,
     # Files
-    word_column: Annotated[int | None, _value("N", "The column of the words, from 1.")] = None,
-    tag_column: Annotated[int | None, _value("N", "The column of the gold tags.")] = None,
-    prediction_column: Annotated[int | None, _value("N", "That of the predicted tags.")] = None,
+    word_column: Annotated[
+        str | None, _value("N|NAME", "The column of the words, from 1, or their field.")
+    ] = None,
+    tag_column: Annotated[
+        str | None, _value("N|NAME", "That of the gold labels. Two layers are 3,4.")
+    ] = None,
+    prediction_column: Annotated[str | None, _value("N|NAME", "That of the predictions.")] = None,
+    span_group: Annotated[str | None, _value("NAME", "Of spaCy's documents, or ents.")] = None,
+    split: Annotated[str | None, _value("NAME", "Of a dataset with several, if not test.")] = None,
+    offsets: Annotated[
+        str | None, _value("UNIT", "tokens or characters, where a file could mean either.")
+    ] = None,
+    inclusive_ends: Annotated[
+        bool, _switch("--inclusive-ends", "A span's end is its last position, in every file.")
+    ] = False,
     encoding: Annotated[str, _value("NAME", "Of every input file, if not UTF-8.")] = "utf-8",
     _version: Annotated[
         bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
@@ -102,6 +117,7 @@ def cascabel(
 ) -> None:
     """Score predicted spans against gold ones, and say what kinds of error they make.
 
+    Each input may be a column file, CSV, JSON, JSON Lines, brat, Parquet or a DocBin.
     GOLD alone, or with --training, gives a profile of the dataset.
     """
     flags = SimpleNamespace(**locals())

@@ -8,7 +8,7 @@ from typing import Any
 from cascabel_metric._version import __version__
 from cascabel_metric.analysis.gates import Gates
 from cascabel_metric.analysis.report_data import report_data
-from cascabel_metric.analysis.sources import ColumnChoice, Sources, from_column_files
+from cascabel_metric.analysis.sources import from_files
 from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.testbed import Testbed
 from cascabel_metric.attributes.config import CharLMConfig
@@ -19,6 +19,12 @@ from cascabel_metric.formats.word_list import read_word_list
 from cascabel_metric.report.terminal import inert
 
 FAILED, BAD_INPUT = 1, 2
+
+_AS_GIVEN = (
+    *("scheme", "prediction_scheme", "repair", "group_by", "seed"),
+    *("encoding", "word_column", "tag_column", "prediction_column", "span_group", "split"),
+    *("offsets", "inclusive_ends"),
+)
 
 
 def run(flags: Flags) -> int:
@@ -57,11 +63,9 @@ def _check_combination(flags: Flags) -> None:
 
 
 def _report(flags: Flags) -> dict[str, Any]:
-    columns = ColumnChoice(flags.word_column, flags.tag_column, flags.prediction_column)
-    files = from_column_files(
-        flags.gold, flags.training, flags.predictions or (), flags.encoding, columns
-    )
-    testbed = _testbed(files[0], flags)
+    options = _options(flags)
+    files = from_files(flags.gold, flags.training, flags.predictions or (), options)
+    testbed = Testbed.of(files[0].test, files[0].training, **options)
     run_options = {name: getattr(flags, name) for name in ("device", "dtype", "trust_remote_code")}
     if flags.stress:
         from cascabel_metric.analysis.stress import stress_testbed
@@ -84,23 +88,21 @@ def _tagged(model: str, testbed: Testbed, run_options: dict[str, Any]) -> Labell
     return Labelled(load_tagger(model, **run_options).tag(words).tags)
 
 
-def _testbed(sources: Sources, flags: Flags) -> Testbed:
-    return Testbed.of(
-        sources.test,
-        sources.training,
-        lexicon=flags.lexicon and read_word_list(flags.lexicon, "lexicon", flags.encoding),
-        gazetteer=flags.gazetteer and read_word_list(flags.gazetteer, "gazetteer", flags.encoding),
-        shape=not flags.no_shape,
-        charlm_config=CharLMConfig(seed=flags.seed),
-        cache=not flags.no_cache,
-        label_map=dict(map(_renaming, flags.label_map or ())),
-        labels=_comma_separated(flags.labels),
-        label_names=_comma_separated(flags.label_names),
-        prediction_label_names=_comma_separated(flags.prediction_label_names),
-        scheme=flags.scheme,
-        prediction_scheme=flags.prediction_scheme,
-        repair=flags.repair,
-    )
+def _options(flags: Flags) -> dict[str, Any]:
+    """The keywords of `Cascabel.from_files`."""
+    as_given = {name: getattr(flags, name) for name in _AS_GIVEN}
+    return as_given | {
+        "lexicon": flags.lexicon and read_word_list(flags.lexicon, "lexicon", flags.encoding),
+        "gazetteer": flags.gazetteer
+        and read_word_list(flags.gazetteer, "gazetteer", flags.encoding),
+        "shape": not flags.no_shape,
+        "charlm_config": CharLMConfig(seed=flags.seed),
+        "cache": not flags.no_cache,
+        "label_map": dict(map(_renaming, flags.label_map or ())),
+        "labels": _comma_separated(flags.labels),
+        "label_names": _comma_separated(flags.label_names),
+        "prediction_label_names": _comma_separated(flags.prediction_label_names),
+    }
 
 
 def _renaming(argument: str) -> tuple[str, str]:

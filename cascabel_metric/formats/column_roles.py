@@ -1,152 +1,180 @@
-"""Which of a file's tag columns is the gold, and which the prediction."""
+"""Which of a file's tag columns are the gold, and which the prediction."""
 
+import re
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import TypeAlias
 
-import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from cascabel_metric.core.annotations import IGNORED, Origin, Tags
+from cascabel_metric.core.annotations import Annotation, Origin, Tags
 from cascabel_metric.core.corpus import Corpus, Labelled
-from cascabel_metric.core.errors import InputError, Remedy
-from cascabel_metric.core.styles import OUTSIDE, infer_style
-from cascabel_metric.formats.layout import (
-    Layout,
-)
+from cascabel_metric.core.errors import InputError, Remedy, listed, shown
+from cascabel_metric.formats import layers
+from cascabel_metric.formats.column_fields import sentence_fields
+from cascabel_metric.formats.file_options import Column, FileOptions
+from cascabel_metric.formats.layout import Layout
 from cascabel_metric.formats.memory import tags_from_arrow
 from cascabel_metric.formats.rows import Rows
+
+Layers: TypeAlias = tuple[int, ...]
+"""The columns of one side, from 0. There are several where spans are nested."""
 
 
 @dataclass(frozen=True, eq=False)
 class ColumnFile:
-    """A file's tokens, one a row. `column` arguments count from 1, or from -1 at the right."""
+    """A file's tokens, one a row."""
 
     rows: Rows
+    comments: Rows
     layout: Layout
     origin: Origin
     remarks: tuple[str, ...]
+    options: FileOptions
 
-    def with_words_in(self, column: int | None) -> "ColumnFile":
-        if column is None:
+    def beside(self, gold: object) -> "ColumnFile":
+        """The columns that were named for the gold hold only for a file with as many."""
+        if isinstance(gold, ColumnFile) and gold.layout.width == self.layout.width:
             return self
-        return replace(self, layout=replace(self.layout, words=self._index(column)))
+        return replace(self, options=replace(self.options, word_column=None, tag_column=None))
 
-    def as_gold(self, column: int | None = None) -> Labelled:
-        if column is None and not self._is_headed() and self._has_twin_columns():
-            raise self._which_column("both hold tags of one kind", "tag_column")
-        index = self._gold_index(self.layout.predicted) if column is None else self._index(column)
-        return self._labelled(index, "tags")
+    def as_gold(self) -> Labelled:
+        chosen = self._named(self.options.tag_column) or self._headed(self.layout.gold)
+        if not chosen and self.layout.predicted is None and self._ends_in_twins:
+            if not self._layers:
+                raise self._which_column("both hold tags of one kind", "tag_column")
+            chosen = self._layers
+        return self._labelled(chosen or self._last(self._headed(self.layout.predicted)), "tags")
 
-    def as_prediction(self, gold: Labelled, column: int | None = None) -> Labelled:
-        if column is None and not self._is_headed():
-            if self._has_two_layers():
-                raise self._which_column("hold two layers of nested tags", "prediction_column")
-            if self._ends_with(gold):
-                raise self._which_column("differ, and the last is the gold", "prediction_column")
-        index = self._predicted_index(self.layout.gold) if column is None else self._index(column)
-        return self._labelled(index, "predictions")
+    def as_prediction(self, gold: Labelled) -> Labelled:
+        chosen = self._named(self.options.prediction_column) or self._headed(self.layout.predicted)
+        if not chosen and self.layout.gold is None and self._ends_in_twins:
+            last_two = self._candidates[-2:]
+            first, last = (self._tags[index] for index in last_two)
+            if isinstance(gold.annotation, Tags):
+                if self._layers:
+                    raise self._which_column("hold two layers of nested tags", "prediction_column")
+                if layers.are_equal(last, gold.annotation) and not layers.are_equal(first, last):
+                    raise self._which_column(
+                        "differ, and the last is the gold", "prediction_column"
+                    )
+            elif self._layers or (self._is_numbered and layers.is_much_sparser(last, first)):
+                chosen = last_two
+        return self._labelled(chosen or self._last(self._headed(self.layout.gold)), "predictions")
 
-    def as_gold_and_prediction(
-        self, gold_column: int | None = None, prediction_column: int | None = None
-    ) -> tuple[Labelled, Labelled | None]:
+    def as_gold_and_prediction(self) -> tuple[Labelled, Labelled | None]:
         """A lone file. conlleval's input has the gold tags and then the predictions last."""
-        if prediction_column is None and not self._holds_predictions(gold_column):
-            return self.as_gold(gold_column), None
-        gold = self.layout.gold if gold_column is None else self._index(gold_column)
-        if prediction_column is None:
-            predicted = self._predicted_index(gold)
-        else:
-            predicted = self._index(prediction_column)
-        gold = self._gold_index(predicted) if gold is None else gold
-        if gold == predicted:
+        gold = self._named(self.options.tag_column)
+        predicted = self._named(self.options.prediction_column)
+        if not predicted and len(self._candidates) > 1:
+            predicted = self._headed(self.layout.predicted)
+        if not predicted and not gold and self._ends_in_twins:
+            gold = self._layers or self._headed(self.layout.gold)
+            if not self._layers:
+                predicted = self._last(gold)
+            elif len(self._candidates) == 4:  # as GermEval's scorer takes them
+                predicted = self._candidates[2:]
+        if not predicted:
+            return self.as_gold(), None
+        gold = gold or self._headed(self.layout.gold) or self._last(predicted)
+        if both := set(gold) & set(predicted):
             raise InputError(
-                f"{self.origin.name}: column {gold + 1} cannot be both gold and prediction.",
-                Remedy("To name the gold column", "tag_column", max(gold, 1)),
+                f"{self.origin.name}: column {min(both) + 1} cannot be both gold and prediction.",
+                Remedy("To name the gold column", "tag_column", max(min(both), 1)),
             )
         return self._labelled(gold, "gold tags"), self._labelled(predicted, "predictions")
 
-    def _is_headed(self) -> bool:
-        return self.layout.gold is not None or self.layout.predicted is not None
+    def fields(self) -> dict[str, pa.Array]:
+        return sentence_fields(self.rows, self.comments, self.layout, self.origin.offsets[:-1])
 
-    def _holds_predictions(self, gold_column: int | None) -> bool:
-        if self.layout.predicted is not None:
-            return len(self.layout.tags) > 1
-        return gold_column is None and self._has_twin_columns() and not self._has_two_layers()
+    @cached_property
+    def _tags(self) -> dict[int, Tags]:
+        return {i: tags_from_arrow(self.rows.column(i), self.origin) for i in self.layout.tags}
 
-    def _gold_index(self, predicted: int | None) -> int:
-        return self._last_tags(but=predicted) if self.layout.gold is None else self.layout.gold
+    @cached_property
+    def _candidates(self) -> Layers:
+        """Chunks are taken only where there are no other tags."""
+        others = tuple(i for i, tags in self._tags.items() if not layers.are_chunks(tags))
+        return others or self.layout.tags
 
-    def _predicted_index(self, gold: int | None) -> int:
-        return self._last_tags(but=gold) if self.layout.predicted is None else self.layout.predicted
+    @cached_property
+    def _ends_in_twins(self) -> bool:
+        last_two = [self._tags[index] for index in self._candidates[-2:]]
+        return len(last_two) == 2 and layers.are_twins(*last_two)
 
-    def _last_tags(self, but: int | None) -> int:
-        return max((i for i in self.layout.tags if i != but), default=self.layout.tags[-1])
+    @cached_property
+    def _layers(self) -> Layers:
+        """The outer and the inner column, if there are such."""
+        pair = self._candidates[:2] if len(self._candidates) == 4 else self._candidates[-2:]
+        outer, inner = (self._tags[index] for index in pair)
+        is_nested = self.layout.inner == pair[1] or layers.are_layers(
+            outer, inner, is_likely=self._is_numbered
+        )
+        return pair if is_nested and self.layout.gold is None else ()
 
-    def _index(self, column: int) -> int:
-        width = self.layout.width
-        if not 0 < abs(column) <= width:
+    @property
+    def _is_numbered(self) -> bool:
+        return self.layout.words != 0
+
+    def _headed(self, index: int | None) -> Layers:
+        return () if index is None else (index,)
+
+    def _last(self, but: Layers) -> Layers:
+        return (max(set(self._candidates) - set(but), default=self._candidates[-1]),)
+
+    def _named(self, column: Column) -> Layers:
+        if column is None:
+            return ()
+        if isinstance(column, str) and column not in self.layout.header:
+            return tuple(self._index(part.strip()) for part in column.split(","))
+        return tuple(map(self._index, column if isinstance(column, list | tuple) else [column]))
+
+    def _index(self, column: object) -> int:
+        width, header = self.layout.width, self.layout.header[: self.layout.width]
+        if column in header:
+            return header.index(column)
+        number = int(str(column)) if re.fullmatch(r"-?[0-9]{1,9}", str(column)) else 0
+        if not 0 < abs(number) <= width:
+            headings = f", and headed {listed(header, 12)}" if header else ""
             raise InputError(
-                f"{self.origin.name} has no column {column}: they are numbered from 1 to {width}."
+                f"{self.origin.name} has no column {number or shown(column)}: they are numbered "
+                f"from 1 to {width}{headings}."
             )
-        return column - 1 if column > 0 else width + column
+        return number - 1 if number > 0 else width + number
 
-    def _tags(self, index: int) -> Tags:
-        return tags_from_arrow(self.rows.column(index), self.origin)
-
-    def _labelled(self, index: int, role: str) -> Labelled:
-        tags, remarks, words = self._tags(index), self.remarks, self.layout.words
-        _refuse_double_spacing(tags)
-        if self.layout.tags != (index,):
-            remarks += (f"{self.origin.name}: the {role} were read from column {index + 1}.",)
+    def _labelled(self, chosen: Layers, role: str) -> Labelled:
+        name, remarks = self.origin.name, self.remarks
+        words = next(iter(self._named(self.options.word_column)), self.layout.words)
+        if words is not None and words in chosen:
+            raise InputError(f"{name}: column {words + 1} holds words, not {role}.")
+        columns = [
+            self._tags.get(index) or tags_from_arrow(self.rows.column(index), self.origin)
+            for index in chosen
+        ]
+        _refuse_double_spacing(columns[0])
+        annotation: Annotation = columns[0]
+        numbers = " and ".join(str(index + 1) for index in chosen)
+        if len(chosen) > 1:
+            is_gold = role != "predictions"
+            annotation, repairs = layers.merged(columns, self.options.tags, is_gold=is_gold)
+            remarks += (f"{name}: the {role} were read from columns {numbers}, nested.", *repairs)
+        elif self.layout.tags != chosen or self.layout.width > 2 + self._is_numbered:
+            remarks += (f"{name}: the {role} were read from column {numbers}.",)
         if words is None:
-            return Labelled(tags, None, remarks)
-        if index == words:
-            raise InputError(f"{self.origin.name}: column {index + 1} holds words, not {role}.")
+            return Labelled(annotation, None, remarks)
         if words and self.layout.width > 2:
-            remarks += (f"{self.origin.name}: the words were read from column {words + 1}.",)
+            remarks += (f"{name}: the words were read from column {words + 1}.",)
         corpus = Corpus(pc.ascii_trim(self.rows.column(words), " "), self.origin.offsets)
-        return Labelled(tags, corpus, remarks)
-
-    def _has_twin_columns(self) -> bool:
-        """Whether the last two tag columns are of one task, unlike chunks beside entities."""
-        if len(self.layout.tags) < 2:
-            return False
-        first, second = (_labels(self._tags(index)) for index in self.layout.tags[-2:])
-        return bool(first & second) or not first or not second
-
-    def _has_two_layers(self) -> bool:
-        """Whether the last column marks spans inside those of the one before, as GermEval does."""
-        if not self._has_twin_columns() or self.layout.words == 0:
-            return False
-        outer, inner = (_spelled(self._tags(index)) for index in self.layout.tags[-2:])
-        marked = ~np.isin(inner, OUTSIDE)
-        inside_other = (outer != inner) & ~np.isin(outer, OUTSIDE)
-        return bool(2 * inside_other[marked].sum() > marked.sum())
-
-    def _ends_with(self, gold: Labelled) -> bool:
-        """Whether the last column repeats the gold, so that the predictions may come before it."""
-        if not self._has_twin_columns() or not isinstance(gold.annotation, Tags):
-            return False
-        first, last = (_spelled(self._tags(index)) for index in self.layout.tags[-2:])
-        return np.array_equal(last, _spelled(gold.annotation)) and not np.array_equal(first, last)
+        return Labelled(annotation, corpus, remarks)
 
     def _which_column(self, problem: str, option: str) -> InputError:
-        first, second = (index + 1 for index in self.layout.tags[-2:])
+        first, second = (index + 1 for index in self._candidates[-2:])
         return InputError(
             f"{self.origin.name}: columns {first} and {second} {problem}.",
             Remedy("To read the first of them", option, first),
+            Remedy("To read both, as nested spans", option, f"{first},{second}"),
         )
-
-
-def _spelled(tags: Tags) -> NDArray[Any]:
-    return np.array([*tags.names, str(IGNORED)])[np.where(tags.codes < 0, -1, tags.codes)]
-
-
-def _labels(tags: Tags) -> set[str]:
-    marking = [name for name in tags.names if name not in OUTSIDE]
-    style = infer_style(marking, None)
-    return {parts.label.casefold() for name in marking if (parts := style.split(name))}
 
 
 def _refuse_double_spacing(tags: Tags) -> None:

@@ -1,7 +1,5 @@
 """Column files, as in CoNLL: a token a line, and a blank line after each sentence."""
 
-from pathlib import Path
-
 import numpy as np
 import pyarrow.compute as pc
 
@@ -11,6 +9,7 @@ from cascabel_metric.core.arrays import Bools, Ints, first_true, opens_run, rang
 from cascabel_metric.core.errors import InputError, counted, listed
 from cascabel_metric.core.styles import is_recognisable
 from cascabel_metric.formats.column_roles import ColumnFile
+from cascabel_metric.formats.file_options import FileOptions
 from cascabel_metric.formats.layout import (
     Layout,
     find_header,
@@ -19,17 +18,18 @@ from cascabel_metric.formats.layout import (
     sample_rows,
 )
 from cascabel_metric.formats.rows import Rows, split_rows
-from cascabel_metric.formats.text import AnyPath, read_text
+from cascabel_metric.formats.text import AnyPath, read_text, refuse_long_lines
 
-_OTHER_FORMATS = frozenset({".json", ".jsonl", ".spacy", ".parquet", ".arrow", ".ann", ".xlsx"})
 _LONGER_THAN_A_SENTENCE = 1000
 
 
 def read_columns(path: AnyPath, encoding: str = "utf-8") -> ColumnFile:
-    name = str(path)
-    if (suffix := Path(path).suffix.lower()) in _OTHER_FORMATS:
-        raise InputError(f"{name} is a {suffix} file. Give a word and its tag on each line.")
-    rows = split_rows(read_text(path, encoding), name)
+    return parse_columns(read_text(path, encoding), str(path), FileOptions(encoding))
+
+
+def parse_columns(text: str, name: str, options: FileOptions) -> ColumnFile:
+    refuse_long_lines(text, name)
+    rows = split_rows(text, name)
     remarks = []
     header = []
     if (header_row := find_header(rows)) is not None:
@@ -44,20 +44,22 @@ def read_columns(path: AnyPath, encoding: str = "utf-8") -> ColumnFile:
         rows, layout = _one_cell_a_row(rows), Layout(width=1, tags=(0,))
     else:
         layout = infer_layout(sample, header)
-    if (is_comment := _is_comment(rows, layout)).any():
-        remarks.append(f"{name}: {counted(int(is_comment.sum()), 'comment line')} skipped.")
+    is_comment = _is_comment(rows, layout)
+    if len(comments := rows.take(np.flatnonzero(is_comment))):
+        remarks.append(f"{name}: {counted(len(comments), 'comment line')} skipped.")
         rows = rows.take(np.flatnonzero(~is_comment))
     _check_widths(rows, layout, name)
     origin = Origin(name, _sentence_offsets(rows, layout), rows.line)
     if len(origin.offsets) == 2 and len(rows) > _LONGER_THAN_A_SENTENCE:
         remarks.append(f"{name} has no blank line or sentence id, so it was read as one sentence.")
-    return ColumnFile(rows, layout, origin, tuple(remarks))
+    return ColumnFile(rows, comments, layout, origin, tuple(remarks), options)
 
 
 def _one_cell_a_row(rows: Rows) -> Rows:
     line = rows.line.repeat(rows.filled)
     ones = np.ones_like(line)
-    return Rows(rows.cells, ranges(rows.first, rows.filled), ones, ones, line, block=line)
+    first = ranges(rows.first, rows.filled)
+    return Rows(rows.cells, first, ones, ones, line, line, rows.document_lines)
 
 
 def _is_comment(rows: Rows, layout: Layout) -> Bools:

@@ -9,23 +9,15 @@ from itertools import pairwise
 import numpy as np
 
 from cascabel_metric.core.styles import is_recognisable
+from cascabel_metric.formats.headings import (
+    ROWS_ABOVE_A_HEADER,
+    columns_headed,
+    is_header,
+    tag_headings,
+)
 from cascabel_metric.formats.rows import Rows
 
-_ID = r"[ _-]*(#|id|idx|index|no\.?|num|number)?"
-_HEADINGS = {
-    role: re.compile(pattern, re.IGNORECASE)
-    for role, pattern in {
-        "words": r"(word|token|form|text)s?",
-        "tags": r".*(tag|label|ner|entit|bio|iob).*|ne|y",
-        "gold": r".*(gold|true|truth|reference|expected|actual).*|ref",
-        "predicted": r".*(pred|guess|hypothesis|system|output).*|hyp|sys",
-        "sentence": f"sent(ence)?{_ID}",
-        "document": f"(doc(ument)?|file){_ID}",
-        "id": "id",
-    }.items()
-}
 _NUMBERING = re.compile(r"\d+([.:-]\d+)?")
-_ROWS_ABOVE_A_HEADER = 10
 _SAMPLED_RUNS, _ROWS_IN_A_RUN = 100, 5
 _NEARLY_ALL, _MOST, _SOME = 0.9, 0.5, 0.2
 
@@ -38,8 +30,10 @@ class Layout:
     tags: tuple[int, ...]
     """Every column that could be the tags."""
     words: int | None = None
+    header: tuple[str, ...] = ()
+    """The rest are known only from this."""
     gold: int | None = None
-    """This and the rest are known only from a header."""
+    inner: int | None = None
     predicted: int | None = None
     sentence_id: int | None = None
     document_id: int | None = None
@@ -47,25 +41,13 @@ class Layout:
 
 def find_header(rows: Rows) -> int | None:
     """The row that names the columns, below any title and above every token."""
-    for index in range(min(len(rows), _ROWS_ABOVE_A_HEADER)):
+    for index in range(min(len(rows), ROWS_ABOVE_A_HEADER)):
         cells = rows.row(index)
-        if _is_header(cells) and not rows.opens_with_hash[index]:
+        if is_header(cells) and not rows.opens_with_hash[index]:
             return index
         if len(cells) > 1 and any(map(is_recognisable, cells[1:])):
             break
     return None
-
-
-def _is_header(cells: Sequence[str]) -> bool:
-    return (
-        bool(_headed(cells, "words"))
-        and any(_headed(cells, role) for role in ("tags", "gold", "predicted"))
-        and not any(map(is_recognisable, cells))
-    )
-
-
-def _headed(header: Sequence[str], role: str) -> list[int]:
-    return [index for index, cell in enumerate(header) if _HEADINGS[role].fullmatch(cell)]
 
 
 def sample_rows(rows: Rows) -> list[list[str]]:
@@ -93,19 +75,21 @@ def infer_layout(sample: Sequence[Sequence[str]], header: Sequence[str]) -> Layo
     columns = list(zip(*(row for row in sample if len(row) == width), strict=True))
     while len(columns) > 1 and not any(columns[-1]):
         columns.pop()
-    tags = _tag_columns(columns)
+    tags = _tag_columns(columns, header)
     others = [index for index in range(len(columns)) if index not in tags]
     unvarying = [index for index in others if _repeats(columns[index])]
     unnumbered = [index for index in others if not _is_numbering(columns[index])]
     wordlike = [index for index in unnumbered if index not in unvarying]
 
     def headed(role: str, among: Sequence[int]) -> list[int]:
-        return [index for index in _headed(header, role) if index in among]
+        return [index for index in columns_headed(header, role) if index in among]
 
     return Layout(
         len(columns),
         tuple(tags),
         words=next(iter(headed("words", others) or wordlike or unnumbered or others[-1:]), None),
+        header=tuple(header),
+        inner=_only(headed("inner", tags)),
         gold=_only(headed("gold", tags)),
         predicted=_only(headed("predicted", tags)),
         sentence_id=_only(headed("sentence", others) or headed("id", unvarying)),
@@ -113,11 +97,13 @@ def infer_layout(sample: Sequence[Sequence[str]], header: Sequence[str]) -> Layo
     )
 
 
-def _tag_columns(columns: Sequence[Sequence[str]]) -> list[int]:
+def _tag_columns(columns: Sequence[Sequence[str]], header: Sequence[str]) -> list[int]:
     shares = [_share_of_tags(column) for column in columns]
     if recognised := [index for index, share in enumerate(shares) if share > _MOST]:
         return recognised
     # What is left is ids, or bare labels with few O.
+    if headed := tag_headings(header[: len(columns)]):
+        return headed
     if shares[0] > _SOME and not shares[-1]:
         return [0]
     last = len(columns) - 1

@@ -4,6 +4,7 @@ import csv
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ from cascabel_metric.core import arrow
 from cascabel_metric.core.arrays import Bools, Ints
 from cascabel_metric.core.errors import InputError
 from cascabel_metric.core.styles import is_recognisable
+from cascabel_metric.formats.headings import ROWS_ABOVE_A_HEADER, is_header
 
 _DOCUMENT_START = "-DOCSTART-"
 _SAMPLED_CHARACTERS = 20_000
@@ -32,13 +34,15 @@ class Rows:
     line: Ints
     block: Ints
     """Rises at each blank line, so it is the same for the rows of one sentence."""
+    document_lines: Ints
+    """The lines with -DOCSTART-, which are not rows."""
 
     def __len__(self) -> int:
         return len(self.line)
 
     def take(self, rows: Ints | slice) -> "Rows":
         columns = (self.first, self.width, self.filled, self.line, self.block)
-        return Rows(self.cells, *(column[rows] for column in columns))
+        return Rows(self.cells, *(column[rows] for column in columns), self.document_lines)
 
     def fits(self, width: int) -> Bools:
         """Whether each row has so many cells, with none but empty ones after them."""
@@ -63,8 +67,10 @@ def split_rows(text: str, name: str) -> Rows:
     lines = pc.ascii_rtrim(pc.split_pattern(arrow.from_strings([text]), "\n").flatten(), " ")
     visible = _bytes(pc.utf8_rtrim_whitespace(lines))
     is_break = visible == 0
+    documents = np.zeros(0, np.int64)
     if _DOCUMENT_START in text:
-        is_break |= arrow.to_numpy(pc.match_substring(lines, _DOCUMENT_START))
+        documents = np.flatnonzero(arrow.to_numpy(pc.match_substring(lines, _DOCUMENT_START)))
+        is_break[documents] = True
     cells, offsets = arrow.flattened(pc.split_pattern(lines, "\t"))
     first, width = offsets[:-1], np.diff(offsets)
     filled = width - (_bytes(lines) - _bytes(pc.ascii_rtrim(lines, "\t")))
@@ -75,7 +81,8 @@ def split_rows(text: str, name: str) -> Rows:
         first[untabbed], width[untabbed] = len(cells) + more_offsets[:-1], np.diff(more_offsets)
         filled[untabbed] = width[untabbed]
         cells = pa.concat_arrays([cells, more_cells])
-    rows = Rows(cells, first, width, filled, np.arange(1, len(lines) + 1), is_break.cumsum())
+    line = np.arange(1, len(lines) + 1)
+    rows = Rows(cells, first, width, filled, line, is_break.cumsum(), line[documents])
     return rows.take(np.flatnonzero(~is_break))
 
 
@@ -89,6 +96,10 @@ def _spreadsheet_delimiter(text: str) -> str | None:
     if ('""""' in text or '"O"' in text) and "\t" in text[:_SAMPLED_CHARACTERS]:
         return None if _UNQUOTED_MARK.search(text) else "\t"
     lines = text[:_SAMPLED_CHARACTERS].split("\n")[:200]
+    for line, delimiter in product(lines[:ROWS_ABOVE_A_HEADER], ",;|"):
+        cells = [cell.strip('" ') for cell in line.split(delimiter)]
+        if "\t" not in line and not line.startswith("#") and is_header(cells):
+            return delimiter
 
     def lines_with_a_tag(separator: str) -> int:
         rows = (re.split(separator, line.strip()) for line in lines)

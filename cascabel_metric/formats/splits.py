@@ -1,6 +1,6 @@
 """One labelled split, from whatever holds it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from os import PathLike
 from typing import Any
 
@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.core.errors import InputError, listed
-from cascabel_metric.formats.columns import read_columns
 from cascabel_metric.formats.dataset import class_names, is_instance
+from cascabel_metric.formats.file_options import FileOptions
+from cascabel_metric.formats.readers.opening import open_file, training_name
 from cascabel_metric.formats.sentences import (
     read_dataset,
     read_sentences,
@@ -17,17 +18,23 @@ from cascabel_metric.formats.sentences import (
     require_column,
 )
 
+__all__ = ["read_split", "test_and_training", "training_name", "training_split"]
+
 _STREAMED_ROWS = 10_000
 
 
 def read_split(split: Any, name: str, tokens_column: str, tags_column: str) -> Labelled:
-    """From a `Dataset`, a stream, a column file or a list of `(tokens, tags)`."""
+    """From a `Dataset`, a stream, a file of any format or a list of `(tokens, tags)`."""
     if is_instance(split, "Dataset"):
         return read_dataset(split, name, tokens_column, tags_column)
     if is_instance(split, "IterableDataset"):
         return _read_stream(split, name, tokens_column, tags_column)
     if isinstance(split, str | PathLike):
-        return read_columns(split).as_gold()
+        options = FileOptions(
+            word_column=None if tokens_column == "tokens" else tokens_column,
+            tag_column=None if tags_column == "ner_tags" else tags_column,
+        )
+        return open_file(split, options, is_training=name.startswith("train")).as_gold()
     return read_sentences(split, name)
 
 
@@ -43,14 +50,6 @@ def _read_stream(stream: Any, name: str, tokens_column: str, tags_column: str) -
     return read_word_columns(
         words, tags, class_names((stream.features or {}).get(tags_column)), name
     )
-
-
-def training_name(names: Iterable[str]) -> str | None:
-    """Which of a `DatasetDict`'s splits is for training: 'train', or the one that starts so."""
-    found = [name for name in map(str, names) if name.casefold().startswith("train")]
-    if len(found) > 1 and "train" not in found:
-        raise InputError(f"Each of {listed(found)} could be the training split. Pass the one.")
-    return min(found, key=len, default=None)
 
 
 def training_split(training: Any) -> Any:

@@ -7,7 +7,7 @@ from os import PathLike
 from typing import Any
 
 from cascabel_metric.core.errors import InputError, listed, shown
-from cascabel_metric.formats.text import read_text
+from cascabel_metric.formats.text import read_text, refuse_long_lines
 
 # A comma before a space belongs to its entry, as in 'Paris, Texas'.
 _DELIMITERS = {"\t": r"\t", ";": ";", ",": r",(?! )", "|": r"\|"}
@@ -18,7 +18,9 @@ _NEARLY_ALL = 0.9
 def read_word_list(entries: Any, name: str, encoding: str = "utf-8") -> list[str]:
     """From a path, or from any collection of strings. `name` is lexicon or gazetteer."""
     if isinstance(entries, str | PathLike):
-        lines = [line for line in read_text(entries, encoding).split("\n") if line.strip()]
+        text = read_text(entries, encoding)
+        refuse_long_lines(text, str(entries))
+        lines = [line for line in text.split("\n") if line.strip()]
         name, entries = str(entries), _entries(lines, str(entries), name == "lexicon")
     if not isinstance(entries, Iterable):
         raise InputError(f"{name} is {shown(entries)}, but must be a path or a list of strings.")
@@ -42,7 +44,10 @@ def _entries(lines: list[str], name: str, are_words: bool) -> list[str]:
 
 def _text_column(lines: list[str], delimiter: str, name: str) -> list[str]:
     # Line by line, so that a stray quotation mark cannot swallow the entries after it.
-    rows = [next(csv.reader([line], delimiter=delimiter)) for line in lines]
+    try:
+        rows = [next(csv.reader([line], delimiter=delimiter)) for line in lines]
+    except csv.Error as error:
+        raise InputError(f"{name} cannot be read as a table: {error}.") from None
     texts = [[cell for cell in row if not _NUMBER.fullmatch(cell.strip())] for row in rows]
     crowded = [row for row in texts[1:] or texts if len(row) > 1]
     if len(crowded) > (1 - _NEARLY_ALL) * len(rows):

@@ -1,0 +1,1 @@
+"""Files and folders of every format. Start at `opening.py`."""

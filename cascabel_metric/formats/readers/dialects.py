@@ -1,0 +1,197 @@
+"""Each tool's way of writing tokens and spans, put in the form that `build_documents` takes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from cascabel_metric.core.annotations import Annotation, Origin, SpanLists
+from cascabel_metric.core.arrays import Ints, rows_by_position
+from cascabel_metric.core.corpus import Labelled
+from cascabel_metric.core.errors import InputError, Remedy, counted, listed, shown
+from cascabel_metric.core.intervals import Intervals
+from cascabel_metric.core.spans import Unit
+from cascabel_metric.formats.dataset import with_class_names
+from cascabel_metric.formats.documents import build_documents
+from cascabel_metric.formats.file_options import FileOptions
+from cascabel_metric.formats.memory import read_annotation, row_offsets
+from cascabel_metric.formats.readers.field_names import LABELS, TEXTS, WORDS
+from cascabel_metric.formats.readers.records import Records
+from cascabel_metric.formats.span_dicts import MAX_OFFSET, read_span_dicts
+
+
+def labelled(records: Records, field: str, words: str | None, options: FileOptions) -> Labelled:
+    """The labels in one field. `words` is the field of the tokens or texts, if the user said."""
+    text_field = records.first_with(str, [words] if words else TEXTS)
+    token_field = records.first_with(list, [words] if words else WORDS + TEXTS)
+    texts = records.column(text_field) if text_field else None
+    tokens, token_characters = _tokens(records, token_field, texts) if token_field else (None, None)
+    unit, remarks = records.unit, records.remarks
+
+    annotation: Annotation
+    if _holds_tags(records.sample(field)):
+        annotation = _tags(records, field)
+        if tokens is None and text_field:
+            tokens = [str(text).split() for text in records.values(text_field)]
+    else:
+        cells = records.values(field)
+        if absent := cells.count(None):
+            remarks += (f"{records.name}: {counted(absent, 'example')} without {shown(field)}.",)
+        if token_characters is not None or (tokens is None and texts is not None):
+            unit = "characters"
+        # GLiNER's training data has inclusive ends.
+        is_inclusive = options.inclusive_ends or token_field == "tokenized_text"
+        annotation = _spans(cells, records, field, options.offsets or unit, is_inclusive, options)
+        unit = annotation.unit
+        if unit is None and tokens is not None and texts is not None:
+            unit = _unit_that_fits(annotation, tokens)
+    return build_documents(
+        records.name,
+        annotation,
+        texts=texts,
+        tokens=tokens,
+        token_characters=token_characters,
+        unit=unit,
+        places=records.places,
+        remarks=remarks,
+    )
+
+
+def _holds_tags(sample: Any) -> bool:
+    return isinstance(sample, list) and bool(sample) and isinstance(sample[0], str | int)
+
+
+def _tags(records: Records, field: str) -> Annotation:
+    column, names = records.column(field), records.class_names.get(field)
+    if isinstance(column, list):
+        _require_lists(column, field, records.origin)
+    tags = read_annotation(column, records.name)
+    return with_class_names(tags, names) if names else tags
+
+
+def _require_lists(cells: Sequence[Any], field: str, origin: Origin) -> None:
+    if set(map(type, cells)) - {list}:
+        index, cell = next(each for each in enumerate(cells) if not isinstance(each[1], list))
+        problem = "is missing" if cell is None else f"is {shown(cell)}"
+        raise InputError(f"{origin.of_example(index)}: {shown(field)} {problem}. Give a list.")
+
+
+def _tokens(records: Records, field: str, texts: Any) -> tuple[Any, Intervals | None]:
+    """Prodigy and spaCy write each token as a dict, with its offsets."""
+    first = next(iter(records.sample(field)), None)
+    if not isinstance(first, dict) and isinstance(records.column(field), pa.ChunkedArray):
+        return records.column(field), None
+    rows = records.values(field)
+    _require_lists(rows, field, records.origin)
+    if not isinstance(first, dict):
+        return rows, None
+    try:
+        if "text" in first or texts is None:
+            words = [list(map(itemgetter("text"), row)) for row in rows]
+        else:
+            pairs = zip(rows, texts.to_pylist() if hasattr(texts, "type") else texts, strict=True)
+            words = [[text[token["start"] : token["end"]] for token in row] for row, text in pairs]
+        if texts is None or "start" not in first:
+            return words, None
+        return words, Intervals(_token_offsets(rows, "start"), _token_offsets(rows, "end"))
+    except (LookupError, TypeError, ValueError, OverflowError):
+        raise InputError(
+            f"{records.name}: the first token is {shown(first)}, but every token must be a string, "
+            "or else every one must have a 'text' and integers for 'start' and 'end'."
+        ) from None
+
+
+def _token_offsets(rows: list[list[Any]], key: str) -> Ints:
+    offsets = np.fromiter(map(itemgetter(key), chain.from_iterable(rows)), np.int64)
+    return offsets.clip(-1, MAX_OFFSET)
+
+
+def _spans(
+    cells: list[Any],
+    records: Records,
+    field: str,
+    unit: Unit | None,
+    is_inclusive: bool,
+    options: FileOptions,
+) -> SpanLists:
+    origin = records.origin
+    if set(map(type, cells)) - {list}:
+        cells = [_listed(c, origin.of_example(i), options.span_group) for i, c in enumerate(cells)]
+        _require_lists(cells, field, origin)
+    first = next(chain.from_iterable(cells), None)
+    if isinstance(first, dict):
+        if "labels" in first and "label" not in first:
+            cells = [list(chain.from_iterable(map(_one_for_each_label, row))) for row in cells]
+        if "token_start" in first and "start" not in first:  # Prodigy's end is inclusive
+            unit, is_inclusive = "tokens", True
+            cells = _each(cells, _with_token_offsets)
+        if type(first.get("label")) is int:
+            names = records.class_names.get(field) or options.tags.label_names
+            cells = _each(cells, lambda span: _with_label_named(span, names or ()))
+    if is_inclusive:
+        cells = _each(cells, _with_exclusive_end)
+    origin = replace(origin, offsets=row_offsets(cells))
+    return read_span_dicts(list(chain.from_iterable(cells)), origin, unit)
+
+
+def _each(rows: list[Any], change: Any) -> list[Any]:
+    return [list(map(change, row)) for row in rows]
+
+
+def _listed(cell: Any, place: str, span_group: str | None) -> Any:
+    """One example's spans, which some write as a dict."""
+    if not isinstance(cell, dict):
+        return [] if cell is None else cell
+    if wrapper := next((key for key in (span_group, *LABELS[:6]) if key in cell), None):
+        return _listed(cell[wrapper], place, None)
+    lists = {key: value for key, value in cell.items() if isinstance(value, list)}
+    if len(lists) < len(cell):
+        return cell
+    if "start" in cell and len(set(map(len, lists.values()))) == 1:  # a list for each key
+        return [dict(zip(cell, span, strict=True)) for span in zip(*cell.values(), strict=True)]
+    if all(isinstance(each, str) for each in chain.from_iterable(cell.values())):
+        return [{"text": text, "label": label} for label, texts in cell.items() for text in texts]
+    if len(cell) > 1 or span_group:
+        remedy = Remedy("To choose one", "span_group", next(iter(cell)))
+        raise InputError(f"{place} has the span groups {listed(cell)}.", remedy)
+    return next(iter(cell.values()))
+
+
+def _one_for_each_label(span: Any) -> list[Any]:
+    """Label Studio lets a region have several."""
+    if isinstance(span, dict) and isinstance(labels := span.get("labels"), list) and labels:
+        return [{**span, "label": label} for label in labels]
+    return [span]
+
+
+def _with_token_offsets(span: Any) -> Any:
+    if not isinstance(span, dict):
+        return span
+    return span | {"start": span.get("token_start"), "end": span.get("token_end")}
+
+
+def _with_label_named(span: Any, names: Sequence[str]) -> Any:
+    if not isinstance(span, dict) or type(id_ := span.get("label")) is not int:
+        return span
+    return span | {"label": names[id_] if 0 <= id_ < len(names) else str(id_)}
+
+
+def _with_exclusive_end(span: Any) -> Any:
+    match span:
+        case [start, int() as end, *rest]:
+            return [start, end + 1, *rest]
+        case dict():
+            ends = (key for key, value in span.items() if "end" in key and type(value) is int)
+            return span | {key: span[key] + 1 for key in ends}
+    return span
+
+
+def _unit_that_fits(spans: SpanLists, tokens: Any) -> Unit:
+    """Beside both a text and its tokens, offsets count characters if any goes past the tokens."""
+    lengths = np.diff(row_offsets(tokens.to_pylist() if hasattr(tokens, "type") else tokens))
+    fits = spans.end <= lengths[rows_by_position(spans.offsets)]
+    return "tokens" if fits.all() else "characters"

@@ -1,0 +1,58 @@
+"""JSON and JSON Lines, as one thing: any number of values, one after another."""
+
+import json
+import re
+import sys
+from typing import Any
+
+from cascabel_metric.core.errors import InputError, shown
+
+_OPENING = re.compile(r"\s*[\[{]")
+_BRACKETED_WORD = re.compile(r"\s*(\[\d+\]|[\[\]{}]+)[ \t,;|]+[A-Z_]|\s*[\[{][^\W\d]")
+_SPACE = re.compile(r"\s*")
+
+
+def looks_like_json(text: str) -> bool:
+    """A column file may open with a bracket too.
+
+    >>> [looks_like_json(text) for text in ('[["O"]]', "{\\n", "[\\tO", "[CLS] O")]
+    [True, True, False, False]
+    """
+    return bool(_OPENING.match(text)) and not _BRACKETED_WORD.match(text)
+
+
+def parse_json(text: str, name: str) -> tuple[list[Any], list[int]]:
+    """The values, and the line that each starts on."""
+    decode = json.JSONDecoder().raw_decode
+    values, lines = [], []
+    line, start, end = 1, 0, 0
+    try:
+        while (following := _after_spaces(text, end)) < len(text):
+            line += text.count("\n", start, following)
+            start = following
+            value, end = decode(text, start)
+            values.append(value)
+            lines.append(line)
+    except json.JSONDecodeError as error:
+        # A line that is cut short is only noticed on the next one.
+        is_cut = len(values) > 0 and lines[-1] == line - 1 and error.lineno > line
+        place = f"line {line}" if is_cut else f"line {error.lineno}, character {error.colno}"
+        found = text[error.pos : error.pos + 20].partition("\n")[0]
+        raise InputError(
+            f"{name}, {place} is not valid JSON: {error.msg.removesuffix(' at').lower()}, at "
+            f"{shown(found) if found and not is_cut else 'its end'}. Mend it, or export it again."
+        ) from None
+    except RecursionError:
+        raise InputError(
+            f"{name}, line {line}: the JSON is nested too deeply. The limit is Python's own, about "
+            f"{sys.getrecursionlimit():,} levels."
+        ) from None
+    except ValueError:
+        raise InputError(f"{name}, line {line} has a number with too many digits.") from None
+    return values, lines
+
+
+def _after_spaces(text: str, position: int) -> int:
+    spaces = _SPACE.match(text, position)
+    assert spaces is not None
+    return spaces.end()

@@ -1,0 +1,104 @@
+"""Tells a file's format by its content, and hands it to the right reader."""
+
+import re
+from collections.abc import Collection, Iterable
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from cascabel_metric.core.errors import InputError, Remedy, listed, shown
+from cascabel_metric.formats.column_roles import ColumnFile
+from cascabel_metric.formats.columns import parse_columns
+from cascabel_metric.formats.file_options import FileOptions
+from cascabel_metric.formats.readers import brat, spacy_docs, stored
+from cascabel_metric.formats.readers.json_examples import parse_examples
+from cascabel_metric.formats.readers.json_values import looks_like_json
+from cascabel_metric.formats.readers.record_roles import RecordFile
+from cascabel_metric.formats.readers.records import Records
+from cascabel_metric.formats.readers.sheets import parse_sheet
+from cascabel_metric.formats.text import decoded, read_bytes
+
+LabelledFile: TypeAlias = ColumnFile | RecordFile
+
+_BINARY_READERS = {
+    rb"PAR1[\x00-\x1f]": stored.parse_parquet,
+    rb"ARROW1\0|\xff\xff\xff\xff": stored.parse_arrow,
+    rb"x[\x01\x9c\xda]": spacy_docs.parse_doc_bin,  # zlib's header
+}
+_UNREAD = {
+    rb"PK\x03\x04": "a workbook or a zip archive. Save the sheet as CSV, or unpack it",
+    rb"\xd0\xcf\x11\xe0": "an Office file. Save the sheet as CSV",
+    rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "compressed. Unpack it first",
+    rb"\x80[\x02-\x05]": "a pickle, which could run code. Save the data as JSON",
+    rb"%PDF-|\x89PNG|\xff\xd8\xff|\x7fELF": "a binary file, not labelled text",
+}
+
+
+def open_file(
+    source: Any, options: FileOptions, name: str = "test", *, is_training: bool = False
+) -> LabelledFile:
+    """From a path, `hf:OWNER/NAME`, or spaCy's documents, which messages call `name`."""
+    wanted = None if is_training else options.split
+
+    def choose(splits: Collection[str]) -> str:
+        return _chosen_split(splits, wanted, is_training, str(source))
+
+    if not isinstance(source, str | PathLike):
+        return RecordFile(spacy_docs.read_docs(source, name), options)
+    path = Path(source)
+    found: ColumnFile | Records
+    if fspath(source).startswith(stored.HUB_PREFIX):
+        found = stored.read_hub_dataset(fspath(source), choose)
+    elif not path.is_dir():
+        found = _read_file(source, options, choose)
+    elif stored.is_saved_dataset(path):
+        found = stored.read_saved_dataset(path, choose)
+    elif brat.has_annotations(path):
+        found = brat.read_brat_folder(path, options.encoding)
+    else:
+        raise InputError(
+            f"{source} cannot be read: it is a folder, but has no brat .ann files and was not "
+            "made by save_to_disk. Give one of its files."
+        )
+    return found if isinstance(found, ColumnFile) else RecordFile(found, options)
+
+
+def _read_file(
+    source: Any, options: FileOptions, choose: stored.ChooseSplit
+) -> ColumnFile | Records:
+    name, path, encoding = str(source), Path(source), options.encoding
+    if re.fullmatch(r"[\w-]+/[\w-]+", name) and not path.parent.exists():
+        raise InputError(f"{name} cannot be read: no such file. For the Hub, write hf:{name}.")
+    data = read_bytes(source)
+    for opening, parse in _BINARY_READERS.items():
+        if re.match(opening, data):
+            return parse(data, name)
+    for opening, kind in _UNREAD.items():
+        if re.match(opening, data):
+            raise InputError(f"{name} is {kind}.")
+    text = decoded(data, name, encoding)
+    if brat.looks_like_brat(text) or (path.suffix == ".ann" and path.with_suffix(".txt").exists()):
+        return brat.parse_brat(text, path, encoding)
+    if path.suffix == ".txt" and (annotations := path.with_suffix(".ann")).is_file():
+        return _read_file(annotations, options, choose)
+    if looks_like_json(text):
+        return parse_examples(text, name, choose)
+    return parse_sheet(text, name) or parse_columns(text, name, options)
+
+
+def _chosen_split(splits: Collection[str], wanted: str | None, is_training: bool, name: str) -> str:
+    if wanted is None and len(splits) == 1 and not (is_training and "test" in splits):
+        return next(iter(splits))
+    wanted = (training_name(splits) or "train") if is_training else (wanted or "test")
+    if wanted not in splits:
+        remedies = [] if is_training else [Remedy("To choose", "split", next(iter(splits), "..."))]
+        raise InputError(f"{name} has no split {shown(wanted)}, only {listed(splits)}.", *remedies)
+    return wanted
+
+
+def training_name(names: Iterable[str]) -> str | None:
+    """Which of a `DatasetDict`'s splits is for training: 'train', or the one that starts so."""
+    found = [name for name in map(str, names) if name.casefold().startswith("train")]
+    if len(found) > 1 and "train" not in found:
+        raise InputError(f"Each of {listed(found)} could be the training split. Pass the one.")
+    return min(found, key=len, default=None)
