@@ -1,7 +1,8 @@
 """A match's alignments as objects, made only for those that someone asks to see."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -15,12 +16,18 @@ from cascabel_metric.core.spans import Spans
 
 @dataclass(frozen=True)
 class Span:
-    """Offsets count the tokens of its own sentence, and the end is exclusive."""
+    """Offsets count the tokens that it touches in its own sentence, and the end is exclusive.
+
+    A mention that is not in the text starts and ends at 0.
+    """
 
     start: int
     end: int
     label: str
     text: str
+    start_char: int | None = field(default=None, repr=False)
+    end_char: int | None = field(default=None, repr=False)
+    """With `start_char`, its offsets into the sentence's raw text, if there is one."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +72,7 @@ def describe(
     starts = alignment_starts(match)[chosen]
     examples = row_of(starts, corpus.offsets)
     distinct = np.unique(examples)
-    sentences = dict(zip(distinct.tolist(), corpus.sentences(distinct).to_pylist(), strict=True))
+    sentences = dict(zip(distinct.tolist(), corpus.contexts(distinct).to_pylist(), strict=True))
     gold = _spans_of(chosen, match.gold, match.gold_alignment, corpus)
     predicted = _spans_of(chosen, match.predicted, match.predicted_alignment, corpus)
     return [
@@ -93,15 +100,20 @@ def _spans_of(chosen: Ints, spans: Spans, alignment: Ints, corpus: Corpus) -> li
     """One side's spans in each of the chosen alignments."""
     members = np.flatnonzero(np.isin(alignment, chosen))
     spans = spans.take(members)
-    sentence_start = corpus.offsets[row_of(spans.start, corpus.offsets)]
+    example = row_of(spans.start, corpus.offsets)
+    characters: list[Any] = [()] * len(spans)
+    if corpus.raw is not None:
+        bounds = np.stack(corpus.character_bounds(spans)) - corpus.text.offsets[example]
+        characters = bounds.T.tolist()
     grouped: dict[int, list[Span]] = {index: [] for index in chosen.tolist()}
-    for index, start, end, label, text in zip(
+    for index, start, end, label, text, exact in zip(
         alignment[members].tolist(),
-        (spans.start - sentence_start).tolist(),
-        (spans.end - sentence_start).tolist(),
+        (spans.start - corpus.offsets[example]).tolist(),
+        (spans.end - corpus.offsets[example]).tolist(),
         spans.label.tolist(),
-        corpus.texts(spans.bounds).to_pylist(),
+        corpus.span_texts(spans).to_pylist(),
+        characters,
         strict=True,
     ):
-        grouped[index].append(Span(start, end, spans.labels[label], text))
+        grouped[index].append(Span(start, end, spans.labels[label], text, *exact))
     return list(grouped.values())

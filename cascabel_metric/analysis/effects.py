@@ -130,7 +130,8 @@ def flips(name: str, original: Trial, trial: Trial, origin: Origin, *, broken: b
 
 def _wording(trial: Trial, chosen: Ints) -> tuple[list[str], list[str]]:
     """The text of each chosen span, and its sentence, with '…' where that goes on."""
-    corpus, bounds = trial.variant.corpus, trial.system.evaluation.match.gold.bounds.take(chosen)
+    corpus, spans = trial.variant.corpus, trial.system.evaluation.match.gold.take(chosen)
+    bounds = spans.bounds
     example = row_of(bounds.start, corpus.offsets)
     first, last = corpus.offsets[example], corpus.offsets[example + 1]
     around = Intervals(
@@ -143,4 +144,4 @@ def _wording(trial: Trial, chosen: Ints) -> tuple[list[str], list[str]]:
             first < around.start, corpus.texts(around).to_pylist(), around.end < last, strict=True
         )
     ]
-    return corpus.texts(bounds).to_pylist(), contexts
+    return corpus.span_texts(spans).to_pylist(), contexts

@@ -106,6 +106,7 @@ def _labellings(split: Split, spans: Spans) -> pa.Array:
     """Each sentence's spans as one string of numbers."""
     offsets = split.corpus.offsets
     first = offsets[row_of(spans.start, offsets)]
-    numbers = np.stack([spans.start - first, spans.end - first, spans.label], axis=1).ravel()
+    columns = [spans.start - first, spans.end - first, spans.label, *split.corpus.cuts(spans)]
+    numbers = np.stack(columns, axis=1).ravel()
     digits = arrow.from_numpy(numbers).cast(pa.large_string())
-    return arrow.joined(digits, 3 * spans.start.searchsorted(offsets), " ")
+    return arrow.joined(digits, len(columns) * spans.start.searchsorted(offsets), " ")

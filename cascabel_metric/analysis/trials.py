@@ -89,8 +89,13 @@ def run_trials(
     # A model has one scheme, however badly a perturbation makes it follow it.
     options = replace(options, prediction_scheme=original.evaluation.schemes.predictions)
     for name, variant in variants.items():
-        gold, axis = replace(test.side, spans=variant.spans), Axis(variant.corpus.offsets)
-        evaluation = Evaluation.against(gold, predictions[name].annotation, axis, options)
+        gold, axis = (
+            replace(test.side, spans=variant.exact_spans(test)),
+            Axis(variant.corpus.offsets),
+        )
+        evaluation = Evaluation.against(
+            gold, predictions[name].annotation, axis, options, variant.corpus
+        )
         trials[name] = Trial(variant, System(predictions[name], evaluation, original.respelled))
     return trials
 

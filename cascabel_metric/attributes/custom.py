@@ -32,6 +32,8 @@ class SpanInSentence:
     end: int
     label: str
     sentence: tuple[str, ...]
+    written: str | None = None
+    """Its characters, where the input was raw text."""
 
     @property
     def tokens(self) -> tuple[str, ...]:
@@ -39,7 +41,7 @@ class SpanInSentence:
 
     @property
     def text(self) -> str:
-        return " ".join(self.tokens)
+        return " ".join(self.tokens) if self.written is None else self.written
 
 
 Function: TypeAlias = Callable[[SpanInSentence], Any]
@@ -98,7 +100,10 @@ def in_sentences(corpus: Corpus, spans: Spans) -> list[SpanInSentence]:
     sentences = list(map(tuple, corpus.rows().take(distinct).to_pylist()))
     first = corpus.offsets[examples]
     columns = (spans.start - first, spans.end - first, spans.label, index)
+    is_raw = spans.characters is not None or corpus.token_characters is not None
+    texts = corpus.span_texts(spans).to_pylist() if is_raw else [None] * len(spans)
+    rows = zip(*(column.tolist() for column in columns), texts, strict=True)
     return [
-        SpanInSentence(start, end, spans.labels[label], sentences[sentence])
-        for start, end, label, sentence in zip(*(c.tolist() for c in columns), strict=True)
+        SpanInSentence(start, end, spans.labels[label], sentences[sentence], text)
+        for start, end, label, sentence, text in rows
     ]

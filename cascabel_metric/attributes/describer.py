@@ -18,6 +18,8 @@ from cascabel_metric.core.spans import Spans
 if TYPE_CHECKING:
     from cascabel_metric.attributes.shape import Shape
 
+MAX_HELD_TOKENS = 50_000_000
+
 
 class Training(NamedTuple):
     corpus: Corpus
@@ -64,6 +66,14 @@ class Describer:
 
     def span_columns(self, corpus: Corpus, spans: Spans, is_training: bool = False) -> Columns:
         """With `is_training`, each span's own occurrence is left out of its exposure."""
+        if (held := spans.bounds.total_length()) > max(MAX_HELD_TOKENS, 20 * len(corpus.tokens)):
+            raise InputError(
+                f"The spans nest so deeply that they hold {held:,} tokens in all, and describing "
+                f"them stops at {MAX_HELD_TOKENS:,}. For the scores and error counts alone, use "
+                "span_scores() and error_counts(), or score."
+            )
+        if (spans.start == spans.end).any():
+            return self._with_unplaced(corpus, spans)
         columns = surface_columns(corpus, spans)
         if self.exposure:
             columns |= self.exposure.span_columns(corpus, spans, is_training)
@@ -72,11 +82,21 @@ class Describer:
         if self.gazetteer:
             columns["in_gazetteer"] = arrow.from_numpy(self.gazetteer.has(columns["text"]))
         if self.shape:
-            columns |= self.shape.span_columns(corpus, spans, columns["text"])
+            columns |= self.shape.span_columns(corpus, spans, corpus.texts(spans.bounds))
         if self.dimensions:
             objects = in_sentences(corpus, spans)
             columns |= {dimension.name: dimension.column(objects) for dimension in self.dimensions}
         return columns
+
+    def _with_unplaced(self, corpus: Corpus, spans: Spans) -> Columns:
+        """A mention that is not in the text has a label and a text, and no other attribute."""
+        is_placed = spans.start < spans.end
+        row = arrow.from_numpy(is_placed.cumsum() - 1, valid=is_placed)
+        placed = self.span_columns(corpus, spans.where(is_placed))
+        return {name: column.take(row) for name, column in placed.items()} | {
+            "label": arrow.categories(spans.label, spans.labels),
+            "text": corpus.span_texts(spans),
+        }
 
     def token_columns(self, corpus: Corpus, spans: Spans, is_training: bool = False) -> Columns:
         columns = self.exposure.token_columns(corpus, spans, is_training) if self.exposure else {}

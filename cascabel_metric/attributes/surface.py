@@ -29,7 +29,7 @@ def surface_columns(corpus: Corpus, spans: Spans) -> Columns:
     first = corpus.offsets[example]
     words, word_of_token = corpus.vocabulary
     is_word = ~Characters(words).all(is_punctuation)[word_of_token]
-    texts = corpus.texts(spans.bounds)
+    texts = corpus.span_texts(spans)
     return {
         "start": arrow.from_numpy(spans.start - first),
         "end": arrow.from_numpy(spans.end - first),
@@ -42,7 +42,7 @@ def surface_columns(corpus: Corpus, spans: Spans) -> Columns:
         **_casing(texts),
         "quoted": arrow.from_numpy(is_quoted(corpus, spans.bounds)),
         "adjacent": arrow.from_numpy(Axis(corpus.offsets).is_adjacent(spans)),
-        "nested": arrow.from_numpy(has_company(spans.bounds)),
+        "nested": arrow.from_numpy(has_company(spans.exact)),
     }
 
 

@@ -48,6 +48,13 @@ class Corpus:
         positions, offsets = bounds.positions()
         return arrow.joined(arrow.take(self.tokens, positions), offsets, separator)
 
+    def take(self, examples: Ints) -> "Corpus":
+        """Some sentences' tokens, without their raw text."""
+        positions, offsets = Intervals(
+            self.offsets[examples], self.offsets[examples + 1]
+        ).positions()
+        return Corpus(arrow.take(self.tokens, positions), offsets)
+
     def rows(self) -> pa.Array:
         """A list of words for each sentence."""
         return arrow.in_rows(self.tokens, self.offsets)

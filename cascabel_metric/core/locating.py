@@ -45,22 +45,28 @@ def in_listed_order(
     placed = np.flatnonzero(given.start < given.end)
     exact = Intervals(given.start.copy(), given.end.copy())
     exact.start[placed], exact.end[placed] = text.trimmed(given.take(placed))
-    first, after = corpus.offsets[example], corpus.offsets[example + 1]
-    has_no_place = (first == after) & ((given.start < given.end) | (not len(corpus.tokens)))
+    is_wordless = np.diff(corpus.offsets)[example] == 0
+    has_no_place = is_wordless & ((given.start < given.end) | (not len(corpus.tokens)))
     if (odd := first_true(has_no_place)) is not None:
         raise InputError(
             f"{lists.origin.of_position(odd)}: its text has no words. Remove the span."
         )
-    # A span between tokens goes with the next one, or with its example's last.
-    start, end = text.touched(exact)
-    start = np.minimum(start.clip(first, np.maximum(first, after - 1)), len(corpus.tokens) - 1)
-    end = np.where(exact.start < exact.end, np.maximum(end, start + 1), start)
+    start, end = touched_tokens(corpus, example, exact)
     spans = Spans(start, end, label, lists.names, lists.score, exact)
     if len(placed) < len(spans):
         spans = replace(spans, mention=np.array(lists.texts, object))
     _check_texts(lists, corpus, spans)
     trimmed = int(((exact.start != given.start) | (exact.end != given.end)).sum())
     return corpus.simplified(spans), trimmed
+
+
+def touched_tokens(corpus: Corpus, example: Ints, exact: Intervals) -> Intervals:
+    """A span that lies between tokens goes with the next one, or with its example's last."""
+    first, after = corpus.offsets[example], corpus.offsets[example + 1]
+    start, end = corpus.text.touched(exact)
+    is_empty = exact.start == exact.end
+    start = np.where(is_empty, first.clip(max=len(corpus.tokens) - 1), start.clip(first, after - 1))
+    return Intervals(start, np.where(is_empty, start, np.maximum(end, start + 1)))
 
 
 def _check_texts(lists: SpanLists, corpus: Corpus, spans: Spans) -> None:

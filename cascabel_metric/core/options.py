@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -11,6 +12,7 @@ from cascabel_metric.core.schemes import SCHEME_NAMES, WELL_FORMED
 from cascabel_metric.core.styles import ID
 
 REPAIRS = ("conlleval", "discard", "error")
+PLACEMENTS = ("ordered", "everywhere")
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Options:
     prediction_scheme: str | None = None
     repair: str = "conlleval"
     zero_division: float = 0.0
+    placement: str = "ordered"
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> "Options":
@@ -85,9 +88,9 @@ def _scheme(option: str, value: Any) -> str:
     return SCHEME_NAMES[name]
 
 
-def _repair(option: str, value: Any) -> str:
-    if value not in REPAIRS:
-        raise InputError(f"{option} is {shown(value)}, but must be one of {', '.join(REPAIRS)}.")
+def _one_of(choices: tuple[str, ...], option: str, value: Any) -> str:
+    if value not in choices:
+        raise InputError(f"{option} is {shown(value)}, but must be one of {', '.join(choices)}.")
     return str(value)
 
 
@@ -104,6 +107,7 @@ _PARSERS: dict[str, Callable[[str, Any], Any]] = {
     "labels": _names,
     "scheme": _scheme,
     "prediction_scheme": _scheme,
-    "repair": _repair,
+    "repair": partial(_one_of, REPAIRS),
+    "placement": partial(_one_of, PLACEMENTS),
     "zero_division": _zero_division,
 }

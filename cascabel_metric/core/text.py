@@ -70,6 +70,10 @@ class Text:
         """The positions of the characters other than spaces."""
         return np.flatnonzero(~is_space(self.characters))
 
+    def without_spaces(self) -> pa.Array:
+        solid = self.solid
+        return arrow.from_code_points(self.characters[solid], solid.searchsorted(self.offsets))
+
     def excerpts(self, bounds: Intervals) -> pa.Array:
         positions, offsets = bounds.positions()
         return arrow.from_code_points(self.characters[positions], offsets)

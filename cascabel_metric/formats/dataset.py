@@ -20,6 +20,8 @@ from cascabel_metric.core.styles import with_ids_named
 if TYPE_CHECKING:
     from datasets import Dataset
 
+CUTS = ("cut_start", "cut_end")
+
 
 def is_instance(value: Any, class_name: str) -> bool:
     """Whether a value is of one of datasets' classes. If datasets is not loaded, it cannot be."""
@@ -78,10 +80,10 @@ def to_dataset(split: Split) -> "Dataset":
     """
     from datasets import Dataset
 
-    return Dataset(pa.table(dataset_columns(split)))
+    return Dataset(pa.table(_columns(split)))
 
 
-def dataset_columns(split: Split) -> dict[str, pa.Array]:
+def _columns(split: Split) -> dict[str, pa.Array]:
     corpus, spans, ids = split.corpus, split.side.spans, split.source.ids
     columns = {} if ids is None else {"id": arrow.from_strings(ids).cast(pa.string())}
     if corpus.raw is not None:
@@ -91,7 +93,7 @@ def dataset_columns(split: Split) -> dict[str, pa.Array]:
         return columns | {"ner_tags": tags_column(split.side.tags)}
     if spans.characters is None and spans.score is None and not has_company(spans.bounds).any():
         return columns | {"ner_tags": _as_iob2(spans, corpus)}
-    return columns | {"spans": spans_column(spans, corpus)}
+    return columns | {"spans": _spans_column(spans, corpus)}
 
 
 def _as_iob2(spans: Spans, corpus: Corpus) -> pa.Array:
@@ -103,7 +105,7 @@ def _as_iob2(spans: Spans, corpus: Corpus) -> pa.Array:
     return list_column(arrow.take(arrow.from_strings(names), codes), corpus.offsets)
 
 
-def spans_column(spans: Spans, corpus: Corpus) -> pa.Array:
+def _spans_column(spans: Spans, corpus: Corpus) -> pa.Array:
     """Offsets count tokens. `cut_start` and `cut_end` count the characters that are left out."""
     offsets = spans.start.searchsorted(corpus.offsets)
     first = corpus.offsets[rows_by_position(offsets)]
@@ -114,10 +116,23 @@ def spans_column(spans: Spans, corpus: Corpus) -> pa.Array:
     }
     if spans.characters is not None:
         cuts = map(arrow.from_numpy, corpus.cuts(spans).clip(0))
-        fields |= zip(("cut_start", "cut_end"), cuts, strict=True)
+        fields |= zip(CUTS, cuts, strict=True)
     if spans.score is not None:
         fields["score"] = arrow.from_numpy(spans.score, valid=~np.isnan(spans.score))
     return list_column(pa.StructArray.from_arrays(fields.values(), list(fields)), offsets)
+
+
+def in_tokens(dataset: "Dataset", split: Split, tokens_column: str, spans_column: str) -> "Dataset":
+    """A dataset whose spans count characters, with its tokens and with spans that count those."""
+    from datasets import Dataset, concatenate_datasets
+
+    corpus = split.corpus
+    columns = {
+        tokens_column: list_column(corpus.tokens, corpus.offsets),
+        spans_column: _spans_column(split.side.spans, corpus),
+    }
+    others = dataset.with_format(None).remove_columns([*columns.keys() & dataset.column_names])
+    return concatenate_datasets([others, Dataset(pa.table(columns))], axis=1)
 
 
 def list_column(values: pa.Array, offsets: Ints) -> pa.Array:

@@ -1,5 +1,6 @@
 """Checks that a prediction is for the gold's words, in the gold's order.
 
+An example with the same characters in other tokens is aligned by its characters.
 Systems often normalise words, so one that is merely respelled is scored by position. A word that
 belongs somewhere else means that every tag after it would be scored against the wrong token.
 """
@@ -12,36 +13,110 @@ import pyarrow.compute as pc
 
 from cascabel_metric.core import arrow
 from cascabel_metric.core.annotations import Origin, Tags
-from cascabel_metric.core.arrays import Bools, Ints, first_true, row_of
+from cascabel_metric.core.arrays import Bools, Ints, count_in_rows, first_true, offsets_of, row_of
 from cascabel_metric.core.corpus import Corpus, Labelled
 from cascabel_metric.core.errors import InputError, counted, shown
+from cascabel_metric.formats.joining import joined_on_ids
 
 _SHIFTS = (1, -1, 2, -2, 3, -3)
-_REMEDY = "Predict a tag for each gold token, with the same sentence breaks."
+_FOR_TAGS = "Predict a tag for each gold token, with the same sentence breaks."
+_FOR_SPANS = "Predict on the gold's own texts, in their order or with their ids."
+
+
+class Lineup(NamedTuple):
+    target: Ints
+    """For each predicted example, the gold one that it is for."""
+    is_joined: bool
+    """Whether ids decided that, and not position."""
+    is_retokenized: Bools
+    """For each predicted example."""
+    respelled: Ints
+    """Two rows: the positions, in the gold and in the prediction, of words spelled differently."""
+
+    @property
+    def is_token_for_token(self) -> bool:
+        return not self.is_joined and not self.is_retokenized.any()
 
 
 class _Words(NamedTuple):
+    """One side's tokens, or those of some of its examples."""
+
     corpus: Corpus | None
     origin: Origin
     offsets: Ints
+    examples: Ints
+    starts: Ints
+    """With `examples`, where each example and its first token are in the whole side."""
+    remedy: str
 
     @classmethod
     def of(cls, side: Labelled) -> "_Words | None":
         """None for spans without words, which have no tokens to line up."""
-        origin = side.annotation.origin
-        if isinstance(side.annotation, Tags):
-            return cls(side.corpus, origin, side.annotation.offsets)
-        if side.corpus is None:
-            return None
-        return cls(side.corpus, Origin(origin.name, side.corpus.offsets), side.corpus.offsets)
+        origin, offsets, remedy = side.annotation.origin, side.annotation.offsets, _FOR_TAGS
+        if not isinstance(side.annotation, Tags):
+            if side.corpus is None:
+                return None
+            offsets, remedy = side.corpus.offsets, _FOR_SPANS
+            origin = origin.of_tokens(offsets)
+        return cls(side.corpus, origin, offsets, np.arange(len(offsets) - 1), offsets[:-1], remedy)
+
+    def take(self, examples: Ints) -> "_Words":
+        return self._replace(
+            corpus=None if self.corpus is None else self.corpus.take(examples),
+            offsets=offsets_of(np.diff(self.offsets)[examples]),
+            examples=self.examples[examples],
+            starts=self.starts[examples],
+        )
+
+    def in_whole(self, positions: Ints) -> Ints:
+        example = row_of(positions, self.offsets)
+        return positions - self.offsets[example] + self.starts[example]
+
+    def of_position(self, position: int) -> str:
+        return self.origin.of_position(int(self.in_whole(np.array([position]))[0]))
+
+    def of_example(self, example: int) -> str:
+        return self.origin.of_example(int(self.examples[example]))
 
 
-def respelled_positions(gold: Labelled, prediction: Labelled) -> Ints:
-    """Where the prediction spells a word differently. Refuses one that does not line up."""
+def line_up(gold: Labelled, prediction: Labelled) -> Lineup:
+    """Refuses a prediction that does not line up."""
+    joined = joined_on_ids(gold, prediction)
+    target = np.arange(len(prediction.annotation.offsets) - 1) if joined is None else joined
+    is_retokenized, respelled = np.zeros(len(target), bool), np.zeros((2, 0), np.int64)
     ours, theirs = _Words.of(gold), _Words.of(prediction)
-    if ours is None or theirs is None:
-        return np.zeros(0, np.int64)
-    _check_lengths(ours, theirs)
+    if ours is not None and theirs is not None:
+        ours = ours if joined is None else ours.take(joined)
+        if gold.corpus is not None and prediction.corpus is not None:
+            retokenized = _retokenized(gold.corpus, prediction.corpus, ours, target)
+            is_retokenized[retokenized] = True
+        _check_lengths(ours, theirs, is_retokenized)
+        if is_retokenized.any():
+            ours, theirs = (side.take(np.flatnonzero(~is_retokenized)) for side in (ours, theirs))
+        positions = _respelled(ours, theirs)
+        respelled = np.stack([ours.in_whole(positions), theirs.in_whole(positions)])
+    return Lineup(target, joined is not None, is_retokenized, respelled)
+
+
+def _retokenized(gold: Corpus, predicted: Corpus, ours: _Words, target: Ints) -> Ints:
+    """The predicted examples that have the gold's characters, spaces aside, in other tokens."""
+    assert ours.corpus is not None
+    both = min(len(ours.corpus), len(predicted))
+    differs = np.diff(ours.offsets)[:both] != np.diff(predicted.offsets)[:both]
+    as_long = np.flatnonzero(~differs)
+    left, right = (
+        c if len(c) == len(as_long) else c.take(as_long) for c in (ours.corpus, predicted)
+    )
+    differs[as_long] = count_in_rows(_differ(left.tokens, right.tokens), left.offsets) > 0
+    examples = np.flatnonzero(differs)
+    if not len(examples):
+        return examples
+    own = arrow.take(predicted.text.without_spaces(), examples)
+    is_same = ~_differ(arrow.take(gold.text.without_spaces(), target[examples]), own)
+    return examples[is_same & (arrow.lengths(own) > 0)]
+
+
+def _respelled(ours: _Words, theirs: _Words) -> Ints:
     if ours.corpus is None or theirs.corpus is None:
         return np.zeros(0, np.int64)
     respelled = np.flatnonzero(_differ(ours.corpus.tokens, theirs.corpus.tokens))
@@ -51,7 +126,7 @@ def respelled_positions(gold: Labelled, prediction: Labelled) -> Ints:
     ):
         raise InputError(
             f"{_two_words(ours, theirs, position)} The words from there on belong elsewhere in the "
-            f"gold, so the prediction is shifted or reordered. {_REMEDY}"
+            f"gold, so the prediction is shifted or reordered. {theirs.remedy}"
         )
     return respelled
 
@@ -60,32 +135,33 @@ def _differ(left: pa.Array, right: pa.Array) -> Bools:
     return arrow.to_numpy(pc.not_equal(left, right))
 
 
-def _two_words(gold: _Words, predicted: _Words, position: int) -> str:
+def _two_words(gold: _Words, predicted: _Words, position: int, shift: int = 0) -> str:
+    """The prediction's word stands `shift` positions later than the gold's."""
     assert gold.corpus is not None and predicted.corpus is not None
-    ours, theirs = (
-        shown(corpus.tokens[position].as_py()) for corpus in (gold.corpus, predicted.corpus)
-    )
+    ours, theirs = gold.corpus.tokens[position], predicted.corpus.tokens[position + shift]
     return (
-        f"{predicted.origin.of_position(position)} has {theirs} where "
-        f"{gold.origin.of_position(position)} has {ours}."
+        f"{predicted.of_position(position + shift)} has {shown(theirs.as_py())} where "
+        f"{gold.of_position(position)} has {shown(ours.as_py())}."
     )
 
 
-def _check_lengths(gold: _Words, predicted: _Words) -> None:
+def _check_lengths(gold: _Words, predicted: _Words, is_retokenized: Bools) -> None:
     ours, theirs = np.diff(gold.offsets), np.diff(predicted.offsets)
     both = min(len(ours), len(theirs))
-    if (example := first_true(ours[:both] != theirs[:both])) is not None:
+    if (example := first_true((ours[:both] != theirs[:both]) & ~is_retokenized[:both])) is not None:
         problem = (
-            f"{predicted.origin.of_example(example)}: this sentence has "
+            f"{predicted.of_example(example)}: this sentence has "
             f"{counted(int(theirs[example]), 'token')}, but the one at "
-            f"{gold.origin.of_example(example)} has {ours[example]:,}."
+            f"{gold.of_example(example)} has {ours[example]:,}."
         )
         if gold.corpus is not None and predicted.corpus is not None:
-            start, length = gold.offsets[example], min(ours[example], theirs[example])
-            words = (side.tokens.slice(start, length) for side in (gold.corpus, predicted.corpus))
-            if (offset := first_true(_differ(*words))) is not None:
-                problem += f" {_two_words(gold, predicted, int(start) + offset)}"
-        raise InputError(f"{problem} {_REMEDY}")
+            start, own_start = int(gold.offsets[example]), int(predicted.offsets[example])
+            length = min(ours[example], theirs[example])
+            words = gold.corpus.tokens.slice(start, length)
+            offset = first_true(_differ(words, predicted.corpus.tokens.slice(own_start, length)))
+            if offset is not None:
+                problem += f" {_two_words(gold, predicted, start + offset, own_start - start)}"
+        raise InputError(f"{problem} {predicted.remedy}")
     if len(ours) != len(theirs):
         shorter, longer = (predicted, gold) if len(theirs) < len(ours) else (gold, predicted)
         end = shorter.origin.name
@@ -93,7 +169,7 @@ def _check_lengths(gold: _Words, predicted: _Words) -> None:
             end += f", line {shorter.origin.lines[-1]},"
         raise InputError(
             f"{end} ends after {counted(both, 'sentence')}, but {longer.origin.of_example(both)} "
-            f"goes on, to {len(longer.offsets) - 1:,} in all. {_REMEDY}"
+            f"goes on, to {len(longer.offsets) - 1:,} in all. {predicted.remedy}"
         )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from cascabel_metric.core.errors import counted, shown
+from cascabel_metric.core.errors import counted, listed, shown
 
 SCORES = {
     "strict": "same bounds and label",
@@ -51,6 +51,12 @@ def input_notes(report: dict[str, Any]) -> Iterator[str]:
             )
         if merged := noted.get(f"merged_{key}"):
             yield f"{counted(merged, f'repeated {side} span')} counted once."
+        if trimmed := noted.get(f"trimmed_{key}"):
+            yield f"{counted(trimmed, f'{side} span')} trimmed of spaces at the edges."
+        if cutting := noted.get(f"cutting_{key}"):
+            yield f"{counted(cutting, f'{side} span')} cut through a token, scored by characters."
+    yield from _joining_notes(noted)
+    yield from _mention_notes(noted)
     if first := noted.get("first_respelled"):
         yield (
             f"{counted(noted['respelled'], 'word')} respelled in the prediction and scored by "
@@ -62,3 +68,45 @@ def input_notes(report: dict[str, Any]) -> Iterator[str]:
         yield f"Labels read differently: {', '.join(renamed)}."
     if settings["labels"]:
         yield f"Only these labels are scored: {', '.join(settings['labels'])}."
+
+
+def _joining_notes(noted: dict[str, Any]) -> Iterator[str]:
+    if noted.get("joined_on_ids"):
+        yield "Predictions joined to the gold on their ids."
+    if missing := noted.get("missing_examples"):
+        yield (
+            f"{counted(len(missing), 'example')} without a prediction, counted as missed: "
+            f"{listed(row['id'] for row in missing)}."
+        )
+    if retokenized := noted.get("retokenized"):
+        yield (
+            f"{counted(retokenized, 'sentence')} tokenized differently in the prediction and "
+            "aligned by characters."
+        )
+
+
+def _mention_notes(noted: dict[str, Any]) -> Iterator[str]:
+    if mentions := noted.get("mentions"):
+        yield f"{counted(mentions, 'predicted mention')} without offsets, sought in the text."
+    if unplaced := noted.get("unplaced_mentions"):
+        yield (
+            f"{counted(len(unplaced), 'mention')} not in the text, counted as spurious: "
+            f"{listed(row['text'] for row in unplaced)}."
+        )
+    if spread := noted.get("placements"):
+        figures = spread["figures"]
+        scores = (
+            f"{name} F1 {100 * each['mean']:.2f} ± {100 * each['sd']:.2f}"
+            for name in SCORES
+            if (each := figures[f"{name}_f1"])["mean"] is not None
+        )
+        errors = (
+            f"{name} {each['mean']:,.1f} ± {each['sd']:,.1f}"
+            for name in ERRORS
+            if (each := figures[f"errors_{name}"])["mean"]
+        )
+        yield (
+            f"{counted(spread['ambiguous'], 'mention')} could as well stand elsewhere. The tables "
+            f"take the earliest place. Mean ± standard deviation over {spread['draws']} random "
+            f"placements: {', '.join([*scores, *errors])}."
+        )

@@ -11,9 +11,10 @@ import pyarrow as pa
 
 from cascabel_metric.core import arrow
 from cascabel_metric.core.annotations import SpanLists
-from cascabel_metric.core.arrays import Ints, rows_by_position
+from cascabel_metric.core.arrays import Ints
 from cascabel_metric.core.labels import renaming
-from cascabel_metric.formats.dataset import class_names, list_column
+from cascabel_metric.core.locating import in_listed_order
+from cascabel_metric.formats.dataset import CUTS, class_names, list_column
 from cascabel_metric.stress.carrying import carried, in_rows_like
 from cascabel_metric.stress.gold import GoldDataset
 from cascabel_metric.stress.retagging import Retagged, TagWriter, scheme_of
@@ -99,12 +100,14 @@ def _span_dicts(stored: pa.Array, gold: GoldDataset, variant: Variant) -> pa.Arr
     span, sentence_of_span = _span_of_each(lists, gold), variant.sentence_of_span
     listed = np.flatnonzero(span >= 0)
     listed = listed[sentence_of_span[span[listed]].argsort(kind="stable")]
-    bounds, sentence = variant.spans.bounds.take(span[listed]), sentence_of_span[span[listed]]
+    spans = variant.exact_spans(gold.split).take(span[listed])
+    bounds, sentence = spans.bounds, sentence_of_span[span[listed]]
     first_token = variant.corpus.offsets[sentence]
     renewed = {
         "start": arrow.from_numpy(bounds.start - first_token),
         "end": arrow.from_numpy(bounds.end - first_token),
-        **dict.fromkeys(("text", "word"), variant.corpus.texts(bounds)),
+        **dict.fromkeys(("text", "word"), variant.corpus.span_texts(spans)),
+        **dict(zip(CUTS, map(arrow.from_numpy, variant.corpus.cuts(spans)), strict=True)),
     }
     dicts = arrow.take(stored.flatten(), listed)
     fields = [
@@ -120,8 +123,8 @@ def _span_of_each(lists: SpanLists, gold: GoldDataset) -> Ints:
     new_names = renaming(lists.names, gold.reading.options.label_map).values()
     index = {label.casefold(): i for i, label in enumerate(gold.original.spans.labels)}
     label = np.array([index.get((name or "").casefold(), -1) for name in new_names])[lists.codes]
-    first_token = gold.split.corpus.offsets[rows_by_position(lists.offsets)]
-    keys = np.column_stack([first_token + lists.start, first_token + lists.end, label])
+    spans, _ = in_listed_order(lists, gold.split.corpus)
+    keys = np.column_stack([*spans.exact, label])
     span = np.full(len(label), -1)
     span[label >= 0] = np.unique(keys[label >= 0], axis=0, return_inverse=True)[1].ravel()
     return span

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from cascabel_metric.core.annotations import SpanLists
 from cascabel_metric.core.errors import InputError, shown
 from cascabel_metric.core.options import Options
 from cascabel_metric.core.split import Split
 from cascabel_metric.core.styles import ID
-from cascabel_metric.formats.dataset import class_names, is_instance, stored_column
-from cascabel_metric.formats.sentences import read_dataset
+from cascabel_metric.formats.dataset import class_names, in_tokens, is_instance, stored_column
+from cascabel_metric.formats.sentences import labels_column, read_dataset
 from cascabel_metric.formats.splits import test_and_training
 from cascabel_metric.stress.carrying import is_derived
 from cascabel_metric.stress.variant import Variant
@@ -47,9 +48,15 @@ class Reading:
                 f"{name} is of type {type(dataset).__name__}, but must be a Dataset. Make one with "
                 "Dataset.from_list, from dicts of tokens and ner_tags."
             )
-        has_only_spans = {"ner_tags", "spans"} & {*dataset.column_names} == {"spans"}
-        tags_column = self.tags_column or ("spans" if has_only_spans else "ner_tags")
-        split = Split.of(read_dataset(dataset, name, self.tokens_column, tags_column), self.options)
+        tags_column = labels_column(dataset.column_names, name, self.tags_column)
+        source = read_dataset(dataset, name, self.tokens_column, tags_column)
+        if isinstance(source.annotation, SpanLists) and source.annotation.unit == "characters":
+            # Perturbations edit tokens, so no raw text is left for offsets to count.
+            dataset = in_tokens(
+                dataset, Split.of(source, Options()), self.tokens_column, tags_column
+            )
+            source = read_dataset(dataset, name, self.tokens_column, tags_column)
+        split = Split.of(source, self.options)
         id_names = class_names(dataset.features[tags_column])
         if id_names is None or all(map(ID.fullmatch, id_names)):
             id_names = self.options.label_names

@@ -31,7 +31,10 @@ _KEEP_THE_SPANS = "A perturbation must keep every span, with its label and in it
 
 @dataclass(frozen=True, eq=False)
 class Variant:
-    """Edits move spans, but never add, drop or reorder them: span `i` is the original's `i`."""
+    """Edits move spans, but never add, drop or reorder them: span `i` is the original's `i`.
+
+    They work on whole tokens. A span that cuts a token takes its cuts along: see `exact_spans`.
+    """
 
     corpus: Corpus
     spans: Spans
@@ -41,6 +44,7 @@ class Variant:
 
     @classmethod
     def unchanged(cls, corpus: Corpus, spans: Spans) -> "Variant":
+        spans = replace(spans, characters=None)
         return cls(corpus, spans, np.arange(len(corpus.tokens)), np.arange(len(corpus)))
 
     @classmethod
@@ -52,6 +56,11 @@ class Variant:
                 "words are in spans. Give whole words with a tag each, as before tokenizing."
             )
         return cls.unchanged(split.corpus, *with_shared_labels([split.side.spans]))
+
+    def exact_spans(self, original: Split) -> Spans:
+        """Each leaves out as many characters of its outer tokens as in the original."""
+        (spans,) = with_shared_labels([original.side.spans])
+        return self.corpus.with_cuts(self.spans, original.corpus.cuts(spans))
 
     def require_the_spans_of(self, original: "Variant", name: str) -> None:
         ours, theirs = self.spans.label_among(original.spans.labels), original.spans.label
