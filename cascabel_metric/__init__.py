@@ -9,6 +9,7 @@ from cascabel_metric._version import __version__
 if TYPE_CHECKING:
     from cascabel_metric.analysis.audit import audit
     from cascabel_metric.analysis.cascabel import Cascabel
+    from cascabel_metric.analysis.comparison.compare import compare
     from cascabel_metric.analysis.metric import score
     from cascabel_metric.analysis.stress import stress_test
     from cascabel_metric.attributes.config import CharLMConfig
@@ -42,6 +43,7 @@ __all__ = [
     "add_quotes",
     "add_typos",
     "audit",
+    "compare",
     "compute_metrics",
     "drop_context",
     "perturb",
@@ -69,6 +71,7 @@ _MODULE_OF = {
     "add_quotes": "stress.perturbations",
     "add_typos": "stress.perturbations",
     "audit": "analysis.audit",
+    "compare": "analysis.comparison.compare",
     "compute_metrics": "hf.trainer",
     "drop_context": "stress.perturbations",
     "perturb": "stress.perturbations",

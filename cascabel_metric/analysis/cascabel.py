@@ -14,7 +14,10 @@ from cascabel_metric.analysis.sources import (
 )
 from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.testbed import Testbed
+from cascabel_metric.analysis.views.confusion import ConfusionViews
 from cascabel_metric.analysis.views.dimensions import DimensionViews
+from cascabel_metric.analysis.views.measures import MeasureViews
+from cascabel_metric.analysis.views.placements import PlacementViews
 from cascabel_metric.analysis.views.scores import ScoreViews
 from cascabel_metric.attributes.config import CharLMConfig
 from cascabel_metric.core.errors import counted
@@ -26,7 +29,7 @@ if TYPE_CHECKING:
     from datasets import Dataset
 
 
-class Cascabel(ScoreViews, DimensionViews):
+class Cascabel(ScoreViews, DimensionViews, ConfusionViews, MeasureViews, PlacementViews):
     """An analysis. Make one with a `from_*` method; each takes the options of `score` too, and:
 
     lexicon, gazetteer: Lists of strings, or paths, for `in_lexicon` and `in_gazetteer`.

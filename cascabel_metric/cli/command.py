@@ -94,6 +94,9 @@ def cascabel(
     repair: Annotated[
         str | None, _value("HOW", "For ill-formed predicted spans: conlleval, discard or error.")
     ] = None,
+    placement: Annotated[
+        str | None, _value("HOW", "For mentions without offsets: ordered or everywhere.")
+    ] = None,
     # Files
     word_column: Annotated[
         str | None, _value("N|NAME", "The column of the words, from 1, or their field.")

@@ -21,7 +21,7 @@ from cascabel_metric.report.terminal import inert
 FAILED, BAD_INPUT = 1, 2
 
 _AS_GIVEN = (
-    *("scheme", "prediction_scheme", "repair", "group_by", "seed"),
+    *("scheme", "prediction_scheme", "repair", "placement", "group_by", "seed"),
     *("encoding", "word_column", "tag_column", "prediction_column", "span_group", "split"),
     *("offsets", "inclusive_ends"),
 )

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 
@@ -41,8 +41,8 @@ class Rows:
         return len(self.line)
 
     def take(self, rows: Ints | slice) -> "Rows":
-        columns = (self.first, self.width, self.filled, self.line, self.block)
-        return Rows(self.cells, *(column[rows] for column in columns), self.document_lines)
+        columns = ("first", "width", "filled", "line", "block")
+        return replace(self, **{name: getattr(self, name)[rows] for name in columns})
 
     def fits(self, width: int) -> Bools:
         """Whether each row has so many cells, with none but empty ones after them."""

@@ -69,8 +69,22 @@ def _tags(records: Records, field: str) -> Annotation:
     column, names = records.column(field), records.class_names.get(field)
     if isinstance(column, list):
         _require_lists(column, field, records.origin)
-    tags = read_annotation(column, records.name)
+    try:
+        tags = read_annotation(column, records.name)
+    except InputError:
+        _refuse_odd_tags(records.values(field), records.origin)  # the same, but with the line
+        raise
     return with_class_names(tags, names) if names else tags
+
+
+def _refuse_odd_tags(rows: list[Any], origin: Origin) -> None:
+    for index, row in enumerate(rows):
+        for number, tag in enumerate(row or (), 1):
+            if type(tag) not in (str, int):
+                raise InputError(
+                    f"{origin.of_example(index)}, token {number} is {shown(tag)}, but a tag is a "
+                    "string or an integer id."
+                ) from None
 
 
 def _require_lists(cells: Sequence[Any], field: str, origin: Origin) -> None:

@@ -81,7 +81,7 @@ def _is_columnar(value: dict[str, Any]) -> bool:
 
 def _is_one_example(value: list[Any]) -> bool:
     """Whether a list is one line of JSON Lines, such as a sentence's tags or spans."""
-    first = next(iter(value), [])
+    first = value[0] if value else []
     if isinstance(first, dict):
         has_list = any(isinstance(inner, list) for inner in first.values())
         return bool(first.keys() & _OFFSET_KEYS) and not has_list

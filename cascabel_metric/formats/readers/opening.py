@@ -21,7 +21,7 @@ from cascabel_metric.formats.text import decoded, read_bytes
 LabelledFile: TypeAlias = ColumnFile | RecordFile
 
 _BINARY_READERS = {
-    rb"PAR1[\x00-\x1f]": stored.parse_parquet,
+    rb"PAR1\x15": stored.parse_parquet,
     rb"ARROW1\0|\xff\xff\xff\xff": stored.parse_arrow,
     rb"x[\x01\x9c\xda]": spacy_docs.parse_doc_bin,  # zlib's header
 }

@@ -66,7 +66,7 @@ class RecordFile:
             elif not isinstance(records.sample(key), list):
                 found[key] = records.values(key)
                 if classes := dict(enumerate(records.class_names.get(key, ()))):
-                    found[key] = list(map(classes.get, found[key]))
+                    found[key] = [classes.get(id_) for id_ in records.values(key)]
         document = next((key for key in (DOCUMENT, *names.DOCUMENTS, "id") if key in found), None)
         if document:
             found[DOCUMENT] = [None if id_ is None else str(id_) for id_ in found[document]]
