@@ -4,11 +4,13 @@ from dataclasses import asdict
 from typing import Any
 
 from cascabel_metric._version import __version__
+from cascabel_metric.analysis.confusion.data import confusion_data
 from cascabel_metric.analysis.excerpts import first_errors
+from cascabel_metric.analysis.measures.data import measures_data
 from cascabel_metric.analysis.slices import SIDES, bucket_errors, distribution
 from cascabel_metric.analysis.span_lists import inconsistent_labels, prototypes
 from cascabel_metric.analysis.study import Study
-from cascabel_metric.analysis.system import System
+from cascabel_metric.analysis.system import System, input_data
 from cascabel_metric.analysis.testbed import Testbed
 from cascabel_metric.core.arrays import first_true
 from cascabel_metric.core.decoding import Side
@@ -24,7 +26,8 @@ from cascabel_metric.core.scores import (
 from cascabel_metric.core.split import Split
 
 
-def report_data(study: Study) -> dict[str, Any]:
+def report_data(study: Study, **measures: Any) -> dict[str, Any]:
+    """The keywords ask for more measures, as `measures_data` takes them."""
     testbed, system = study.testbed, study.system
     test, training, options = testbed.test, testbed.training, testbed.options
     sources = [part.source for part in (test, training, system) if part]
@@ -49,6 +52,7 @@ def report_data(study: Study) -> dict[str, Any]:
             "masked": test.masked,
             **_repairs("references", test.side, test.scheme),
             **(_repairs("training", training.side, training.scheme) if training else {}),
+            **input_data(test, system),
         },
     }
     if system:
@@ -58,10 +62,11 @@ def report_data(study: Study) -> dict[str, Any]:
         )
         data["input"] |= _respellings(test, system)
         data |= results_of(system, options) | _statistics(study)
+        data |= confusion_data(study)
         data["examples"] = first_errors(test, evaluation)
     else:
         data["audit"] = study.audit.tables()
-    return data | _profile(study)
+    return data | measures_data(study, **measures) | _profile(study)
 
 
 def _profile_settings(testbed: Testbed) -> dict[str, Any]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
 from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
 
@@ -15,8 +17,11 @@ CONFIDENCE = 0.95
 RESAMPLES = 1000
 _TAIL = (1 - CONFIDENCE) / 2
 _MOST_RESAMPLES = 100_000
+_MOST_DRAWN = 8192
+"""More units are dealt at random into bundles, which are drawn in their place. Variances add,
+so this moves an interval's width by about 1%, which is less than another seed does."""
 _BLOCK = 256
-"""Units are drawn so many at a time: a draw is then one byte, and its tally stays in the cache."""
+"""Bundles are drawn so many at a time: a draw is then one byte, and its tally stays in the cache."""
 
 Key = TypeVar("Key")
 
@@ -59,7 +64,7 @@ class Resampling:
     def __post_init__(self) -> None:
         check_resampling(self.resamples, self.seed)
 
-    @property
+    @cached_property
     def units(self) -> int:
         return int(self.unit_of_sentence.max(initial=-1)) + 1
 
@@ -67,10 +72,7 @@ class Resampling:
         return {"resamples": int(self.resamples), "seed": int(self.seed), "resample_by": self.by}
 
     def sums(self, *events: Events) -> list[Floats]:
-        """For each set of events, an array with a row for each counter and a column a resample.
-
-        Drawing takes half of the time, so ask for everything in one call.
-        """
+        """For each set of events, an array with a row for each counter and a column a resample."""
         first_counter = offsets_of(np.array([each.counters for each in events]))
         sums = np.zeros((first_counter[-1], self.resamples))
         blocks = zip(*map(self._in_blocks, events), strict=True)
@@ -92,31 +94,44 @@ class Resampling:
         mean, squares = (np.bincount(cells // units, counts**n, events.counters) for n in (1, 2))
         return mean.astype(np.float64), np.sqrt(np.maximum(squares - mean**2 / units, 0))
 
+    @cached_property
+    def _bundle_of_sentence(self) -> Ints:
+        """A bundle is one unit, unless they are many."""
+        size = ceil(self.units / _MOST_DRAWN)
+        if size <= 1:
+            return self.unit_of_sentence.astype(np.uint16)
+        dealt = np.random.default_rng([self.seed, self.units]).permutation(self.units)
+        bundles: Ints = (dealt // size).astype(np.uint16)[self.unit_of_sentence]
+        return bundles
+
+    @property
+    def _bundles(self) -> int:
+        return int(self._bundle_of_sentence.max()) + 1 if self.units else 0
+
     def _in_blocks(self, events: Events) -> Iterator[tuple[Ints, Floats]]:
-        """For each block, the counters that it touches, and their counts in each of its units."""
-        unit, amounts = self.unit_of_sentence[events.sentence], events.amounts()
-        order = unit.argsort(kind="stable")
-        ends = unit[order].searchsorted(np.arange(0, self.units, _BLOCK) + _BLOCK)
+        """For each block, the counters that it touches, and their counts in each of its bundles."""
+        block, place = np.divmod(self._bundle_of_sentence[events.sentence], _BLOCK)
+        order, amounts = block.astype(np.uint8).argsort(kind="stable"), events.amounts()
+        ends = np.bincount(block, minlength=ceil(self._bundles / _BLOCK)).cumsum()
         for inside in np.split(order, ends)[:-1]:
             counter = events.counter[inside]
             is_touched = np.bincount(counter) > 0
             touched = np.flatnonzero(is_touched)
-            cell = (is_touched.cumsum() - 1)[counter] * _BLOCK + unit[inside] % _BLOCK
+            cell = (is_touched.cumsum() - 1)[counter] * _BLOCK + place[inside]
             counts = np.bincount(cell, amounts[inside], len(touched) * _BLOCK)
             yield touched, counts.reshape(-1, _BLOCK).astype(np.float32)
 
     def _draws(self) -> Iterator[Floats]:
-        """For each block, how often each resample draws each of its units.
+        """For each block, how often each resample draws each of its bundles.
 
         A resample's draws are shared out among the blocks, and then within each.
         """
         generator = np.random.default_rng(self.seed)
-        units = self.units
-        draws_left = np.full(self.resamples, units)
+        draws_left = np.full(self.resamples, self._bundles)
         first_cell = np.arange(self.resamples) * _BLOCK
-        for units_left in range(units, 0, -_BLOCK):
-            size = min(units_left, _BLOCK)
-            draws = generator.binomial(draws_left, size / units_left)
+        for bundles_left in range(self._bundles, 0, -_BLOCK):
+            size = min(bundles_left, _BLOCK)
+            draws = generator.binomial(draws_left, size / bundles_left)
             draws_left -= draws
             cell = first_cell.repeat(draws)
             cell += generator.integers(size, size=len(cell), dtype=np.uint8)

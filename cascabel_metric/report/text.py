@@ -8,7 +8,7 @@ from rich.text import Text
 
 from cascabel_metric.core.errors import counted
 from cascabel_metric.core.objective import Objective
-from cascabel_metric.report import audit, dimensions, findings, wording
+from cascabel_metric.report import audit, confusion, dimensions, findings, measures, wording
 from cascabel_metric.report.terminal import (
     aligned,
     and_more,
@@ -41,15 +41,18 @@ def _parts(report: dict[str, Any]) -> Iterator[RenderableType]:
             yield findings.weak_slices(report)
         if report["labels"]:
             yield _labels(report)
-        yield _diagnostics(report)
+        yield from confusion.sections(report)
         if by_dimension := report["scores_by_dimension"]["gold"]:
             yield dimensions.scores(by_dimension, report["error_profile"]["gold"])
+        yield _diagnostics(report)
+        yield from measures.sections(report)
         if report["examples"]:
             yield _examples(report["examples"], report["settings"]["test"])
     else:
         yield from audit.counts(report["audit"])
         if report["dimensions"]:
             yield dimensions.distribution(report["dimensions"])
+        yield from measures.sections(report)
     if report["prototypes"]:
         yield dimensions.prototypes(report["prototypes"])
     if report["inconsistent_labels"]:

@@ -40,7 +40,9 @@ class Costs:
         counts = (match.outcome[alignment] != Outcome.CORRECT) & (group >= 0)
         pairs = np.sort(alignment[counts] * groups + group[counts])
         alignment, group = np.divmod(pairs[opens_run(pairs)], max(groups, 1))
-        put_in, taken_out = (np.bincount(group, size[alignment], groups) for size in self.sizes)
+        put_in, taken_out = (
+            np.bincount(group, size[alignment], groups).astype(np.float64) for size in self.sizes
+        )
         correct = np.count_nonzero(match.outcome == Outcome.CORRECT)
         strict = np.array([correct, len(match.predicted), len(match.gold)], np.float64)
         return np.bincount(group, minlength=groups), self.gain(list(strict), put_in, taken_out)

@@ -48,9 +48,10 @@ def _traits(distribution: Sequence[dict[str, Any]]) -> Iterator[Finding]:
         if (row := rows.get((dimension, bucket))) and row["share"] > least:
             condition = {"dimension": dimension, "bucket": bucket}
             (share,) = percentages(row["share"])
+            spans = "cased spans" if dimension == "starts_capitalized" else "spans"
             yield Finding(
                 "trait",
-                f"{share} of the spans have {condition_name(condition)}, so {consequence}.",
+                f"{share} of the {spans} have {condition_name(condition)}, so {consequence}.",
                 "dimensions",
                 side="gold",
                 conditions=[condition],
@@ -68,8 +69,9 @@ def _labels(audit: Audit) -> Iterator[Finding]:
     commonest, total = max(spans, key=spans.__getitem__), sum(spans.values())
     sentence = f"Every span is labelled {commonest}."
     if len(spans) > 1:
+        is_tied = list(spans.values()).count(spans[commonest]) > 1
         sentence = (
-            f"Of {len(spans):,} labels, none is commoner than {commonest}, with "
+            f"The {'joint ' * is_tied}commonest of {len(spans):,} labels is {commonest}, with "
             f"{spans[commonest]:,} of the {total:,} spans."
         )
     counts = {"spans": spans[commonest], "all_spans": total}

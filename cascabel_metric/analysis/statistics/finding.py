@@ -1,6 +1,6 @@
 """A finding: one true sentence, and the figures behind it."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from cascabel_metric.analysis.tables import Table
@@ -34,7 +34,7 @@ class Finding:
         return f"<Finding: {self.sentence}>"
 
     def as_data(self) -> dict[str, Any]:
-        return asdict(self)
+        return dict(vars(self))
 
 
 class Findings(Table[Finding]):

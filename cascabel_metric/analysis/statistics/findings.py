@@ -102,7 +102,7 @@ def _label(statistics: Statistics) -> Iterator[_WithErrors]:
 
 
 def _rank(first: dict[str, Any], second: dict[str, Any], key: str) -> str:
-    return "the most" + f", level with {second[key]}" * (first["cost"] == second["cost"])
+    return f"the most, level with {second[key]}" if first["cost"] == second["cost"] else "the most"
 
 
 def _cost_finding(kind: str, sentence: str, row: dict[str, Any]) -> Finding:
@@ -113,7 +113,7 @@ def _cost_finding(kind: str, sentence: str, row: dict[str, Any]) -> Finding:
         measure="cost",
         value=row["cost"],
         counts={"errors": row["errors"]},
-        **{key: row.get(key) for key in ("label", "error_type", "low", "high")},
+        **{key: row[key] for key in row.keys() & {"label", "error_type", "low", "high"}},
     )
 
 

@@ -1,6 +1,7 @@
 """Intervals for the overall scores and each label's, from each sentence's counts."""
 
 from collections.abc import Mapping
+from math import isnan
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -118,8 +119,7 @@ def score_intervals(
 
 def listed_bounds(bounds: Floats) -> list[Bounds]:
     """As plain data, with None where there is nothing to measure."""
-    is_known = ~np.isnan(bounds).any(axis=1)
-    return [pair if known else None for pair, known in zip(bounds.tolist(), is_known, strict=True)]
+    return [None if isnan(low + high) else [low, high] for low, high in bounds.tolist()]
 
 
 def low_and_high(bounds: Bounds) -> dict[str, float | None]:
@@ -143,7 +143,7 @@ def _ratio_bounds(correct: Floats, predicted: Floats, gold: Floats) -> list[dict
 def _average_bounds(correct: Floats, predicted: Floats, gold: Floats) -> dict[str, Bounds]:
     """A resample's labels are those that it has a span of, as if it were scored afresh."""
     f1 = RATIOS["f1"].of(correct, predicted, gold)
-    weights = {"macro_f1": gold + predicted > 0, "weighted_f1": gold}
+    weights = {"macro_f1": np.sign(gold + predicted), "weighted_f1": gold}
     averages = np.array([ratio((f1 * w).sum(axis=0), w.sum(axis=0)) for w in weights.values()])
     bounds = listed_bounds(share_intervals(averages, gold[:, 0].sum()))
     return dict(zip(weights, bounds, strict=True))

@@ -78,7 +78,8 @@ class _Kinds(NamedTuple):
 
     @classmethod
     def of(cls, buckets: Mapping[str, Ints], is_wrong: Bools) -> "_Kinds":
-        searched, codes = {}, {}
+        searched: dict[str, Ints] = {}
+        codes: dict[str, Ints] = {}
         key = np.zeros(len(is_wrong), np.int64)
         for name, bucket in buckets.items():
             sizes = np.bincount(bucket + 1)[1:]
@@ -93,11 +94,11 @@ class _Kinds(NamedTuple):
                     _, key = np.unique(key, return_inverse=True)
                 key = key * (len(worst) + 1) + codes[name]
         _, of_span = np.unique(key, return_inverse=True)
-        spans = np.bincount(of_span).astype(np.float64)
+        spans, wrong = np.array([np.bincount(of_span), np.bincount(of_span, is_wrong)])
         one_of_each = np.empty(len(spans), np.int64)
         one_of_each[of_span] = np.arange(len(of_span))
         codes = {name: code[one_of_each] for name, code in codes.items()}
-        return cls(of_span, spans, np.bincount(of_span, is_wrong), searched, codes)
+        return cls(of_span, spans, wrong, searched, codes)
 
     def crossings(self) -> list[tuple[str, ...]]:
         dimensions = [name for name in self.buckets if name != LABEL]
@@ -111,7 +112,7 @@ class _Kinds(NamedTuple):
         cell = np.zeros(len(self.spans), np.intp)
         for name, size in zip(crossing, shape, strict=True):
             cell = cell * size + self.codes[name]
-        tables = np.array([np.bincount(cell, each, prod(shape)) for each in weights])
+        tables = np.array([np.bincount(cell, each, prod(shape)) for each in weights], np.float64)
         return tables.reshape(-1, *shape)[:, *[slice(1, None)] * len(shape)]
 
 
@@ -132,7 +133,8 @@ class _Candidates:
     def of(cls, kinds: _Kinds) -> "_Candidates":
         all_spans, all_wrong = kinds.spans.sum(), kinds.wrong.sum()
         searched = np.zeros(_MOST_CONDITIONS + 1)
-        cells, counts = {}, [np.zeros((2, 0))]
+        cells: dict[tuple[str, ...], Ints] = {}
+        counts: list[Floats] = [np.zeros((2, 0))]
         for crossing in kinds.crossings():
             both = kinds.totals(crossing, kinds.spans, kinds.wrong).reshape(2, -1)
             spans, wrong = both

@@ -1,0 +1,148 @@
+"""Intervals and findings: their speed beside seqeval and seqscore, and how often they are right."""
+
+import random
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from seqeval.metrics import classification_report
+
+import cascabel_metric as cm
+from benchmarks.harness import (
+    Sentence,
+    column,
+    command,
+    duration,
+    print_table,
+    read_sentences,
+    repeated,
+    seconds,
+    settle,
+    versus,
+    write_columns,
+)
+from benchmarks.scoring import GOLD, PREDICTED, dense, sparse, with_labels
+
+_TEST_SETS = 1000
+_RUNS = 100
+
+
+def run(corpora: Path) -> None:
+    workloads = {
+        "Sparse, 6 labels": sparse(corpora),
+        "Dense, 66 labels": with_labels(dense(corpora), 66),
+    }
+    columns = [speed(repeated(sentences, 1_000_000)) for sentences in workloads.values()]
+    rows = ([*key, *(each[key] for each in columns)] for key in columns[0])
+    print_table("1,000,000 tokens", ["", "Target", *workloads], rows)
+    print_table(
+        f"Coverage of 95% intervals, on {_TEST_SETS:,} test sets drawn from WNUT-17",
+        ["Score", "Gold spans", "Coverage"],
+        coverage(sparse(corpora)),
+    )
+    print_table(f"Slice findings, in {_RUNS} runs", ["Errors", "Outcome", "Runs"], planted(corpora))
+
+
+def speed(sentences: list[Sentence]) -> dict[tuple[str, str], str]:
+    words, gold, predicted = (column(sentences, index) for index in (0, GOLD, PREDICTED))
+    casc = cm.Cascabel.from_sentences(list(zip(words, gold, strict=True)), prediction=predicted)
+    settle()
+
+    def resample_everything() -> None:
+        vars(casc._study).pop("statistics", None)  # or it would be cached
+        casc.intervals(), casc.findings(), casc.scores_by_dimension()
+
+    report = seconds(lambda: classification_report(gold, predicted, zero_division=0))
+    metric = seconds(lambda: cm.score(predictions=predicted, references=gold, intervals=True), 1)
+    with TemporaryDirectory() as folder:
+        files = [write_columns(Path(folder, str(tag)), sentences, tag) for tag in (GOLD, PREDICTED)]
+        flags = ("--labels", "BIO", "--repair-method", "conlleval", "--quiet", "--reference")
+        seqscore = seconds(command("seqscore", "score", *flags, *files))
+        whole, bare = (seconds(command("cascabel", *files, *f)) for f in ([], ["--no-intervals"]))
+    return {
+        ("seqeval's `classification_report`", ""): duration(report),
+        ("1,000 resamples of everything, and findings", "2×"): versus(
+            seconds(resample_everything, 1), report, 2
+        ),
+        ("`score(intervals=True)`, lists", ""): versus(metric, report),
+        ("`seqscore score`", ""): duration(seqscore),
+        ("`cascabel`", "3×"): versus(whole, seqscore, 3),
+        ("`cascabel --no-intervals`", "5×"): versus(bare, seqscore, 5),
+    }
+
+
+def coverage(population: list[Sentence]) -> list[list[str]]:
+    """The truth is a real system's score on the whole set, and test sets are drawn from that."""
+    examples = list(zip(*(column(population, i) for i in (0, GOLD, PREDICTED)), strict=True))
+
+    def estimates(sample: list[Any], seed: int) -> dict[str, tuple[Any, ...]]:
+        casc = cm.Cascabel.from_sentences(
+            [example[:2] for example in sample], prediction=[e[2] for e in sample], seed=seed
+        )
+        labels, spans = casc.scores_by_label(), casc.span_scores().support
+        scores = {r["score"]: (r["value"], r["low"], r["high"]) for r in casc.intervals()}
+        overall = ("strict_precision", "strict_recall", "strict_f1", "token_f1", "macro_f1")
+        found = {f"`{name}`": (*scores[name], spans) for name in overall}
+        for label in ("person", "product", "corporation"):
+            found[f"F1 of {label}"] = (*scores[f"label_{label}_f1"], labels[label].support)
+        for row in casc.scores_by_dimension():
+            if (row["dimension"], row["bucket"]) in (
+                ("length", "2"),
+                ("casing", "lower"),
+                ("quoted", "yes"),
+            ):
+                name = f"Recall with {row['dimension']} = {row['bucket']}"
+                found[name] = row["recall"], row["recall_low"], row["recall_high"], row["gold"]
+        (row,) = (row for row in casc.error_costs() if row["error_type"] == "missed")
+        return found | {"Cost of missed spans": (row["cost"], row["low"], row["high"], spans)}
+
+    truth, draw = estimates(examples, 0), random.Random(0)
+    covered = Counter(
+        name
+        for seed in range(_TEST_SETS)
+        for name, (_, low, high, _) in estimates(
+            draw.choices(examples, k=len(examples)), seed
+        ).items()
+        if low <= truth[name][0] <= high
+    )
+    return [[name, f"{truth[name][3]:,}", f"{covered[name] / _TEST_SETS:.1%}"] for name in truth]
+
+
+def planted(corpora: Path) -> list[list[str]]:
+    """WNUT-17's training set, of which every other sentence trains and the rest are tested."""
+    sentences = read_sentences(corpora / "wnut17/wnut17train.conll")
+    pairs = list(zip(column(sentences, 0), column(sentences, -1), strict=True))
+    training, test = pairs[::2], pairs[1::2]
+    spans = cm.Cascabel.from_sentences(test, training, shape=False).span_table()
+    draw = random.Random(0)
+
+    def slices(is_missed: Callable[[dict[str, Any]], bool]) -> list[Any]:
+        predicted = [list(tags) for _, tags in test]
+        for span in filter(is_missed, spans):
+            predicted[span["example"]][span["start"] : span["end"]] = ["O"] * span["length"]
+        casc = cm.Cascabel.from_sentences(test, training, predicted, shape=False, intervals=False)
+        return [finding for finding in casc.findings() if finding.kind == "slice"]
+
+    def by_sentence() -> list[Any]:
+        fails = [draw.random() < 0.3 for _ in test]
+        return slices(lambda span: fails[span["example"]])
+
+    def is_first(chance: float, elsewhere: float) -> bool:
+        def is_weak(span: dict[str, Any]) -> bool:
+            return (span["label"], span["length"], span["identity"]) == ("person", 2, "unseen")
+
+        found = slices(lambda span: draw.random() < (chance if is_weak(span) else elsewhere))
+        length = {"dimension": "length", "bucket": "2"}
+        return bool(found) and found[0].label == "person" and length in found[0].conditions
+
+    trials: dict[tuple[str, str], Callable[[], object]] = {
+        ("5% of spans, at random", "Any"): lambda: slices(lambda _: draw.random() < 0.05),
+        ("30% of spans, at random", "Any"): lambda: slices(lambda _: draw.random() < 0.3),
+        ("30% of sentences, at random", "Any"): by_sentence,
+        ("60% of unseen two-word persons, 20% of the rest", "Two-word persons first"): lambda: (
+            is_first(0.6, 0.2)
+        ),
+    }
+    return [[*key, str(sum(bool(trial()) for _ in range(_RUNS)))] for key, trial in trials.items()]
