@@ -160,6 +160,18 @@ def test_every_form_of_input_gives_the_same_tables():
         assert (result.ranking, result.pairs) == (expected.ranking, expected.pairs)
 
 
+def test_texts_are_compared_by_their_characters():
+    test = [("Ada spoke", [(0, 3, "PER")]), ("in Rome", [(3, 7, "LOC")])]
+    exact, short = [[(0, 3, "PER")], [(3, 7, "LOC")]], [[(0, 2, "PER")], [(3, 7, "LOC")]]
+    invented = [[{"text": "Bob", "label": "PER"}], []]
+    result = compare(test, {"exact": exact, "short": short, "runs": [short, short, invented]})
+    assert [(row["runs"], row["score"]) for row in result.ranking] == [(1, 1), (1, 0.5), (3, 1 / 3)]
+    (flip,) = result.broken("exact", "short")
+    assert (flip.text, flip.predicted[0].text, flip.context) == ("Ada", "Ad", "Ada spoke")
+    assert [row["suggested"] for row in result.suspect_gold()] == ["[Ad]PER"]
+    json.dumps(result.report(), allow_nan=False)
+
+
 def test_a_systems_label_map_is_its_own_and_comes_first():
     test = [(["Ada", "Rome"], ["B-PER", "B-LOC"])]
     systems = {"swapped": [["B-LOC", "B-PER"]], "plain": [["B-PER", "B-LOC"]]}
@@ -187,7 +199,7 @@ def test_without_intervals_nothing_is_claimed():
 
 @pytest.mark.parametrize("test", [[], [(["a"], ["O"])]])
 def test_without_any_span(test):
-    result = compare(test, dict.fromkeys("abc", [tags for _, tags in test]))
+    result = compare(test, {name: [tags for _, tags in test] for name in "abc"})
     json.dumps(result.report(), allow_nan=False)
     assert "cannot tell a from b" in result.summary()
 
@@ -197,7 +209,7 @@ def test_without_any_span(test):
     [
         ([OLD, NEW], {}, "must give each a name"),
         ({"old": OLD}, {}, "two predictions or more"),
-        ({"old": OLD, "new": [["O"]]}, {}, "1 in new"),
+        ({"old": OLD, "new": [["O"]]}, {}, r"new\[0\]"),
         ({"old": OLD, "new": NEW}, {"label_map": {"odl": {}}}, "label map for 'odl'"),
         ({"old": OLD, "new": NEW}, {"resamples": 5}, "too few"),
         ({"old": OLD, "new": NEW}, {"lables": ["PER"]}, "Did you mean labels"),

@@ -1,6 +1,7 @@
 """The figures that systems are compared in, counted by sentence and resampled together."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -64,13 +65,15 @@ class Figures:
         gold = self._in_slices(np.arange(len(self._sentence)))
         events = [[self._events(run.match) for run in each.runs] for each in contenders]
         every = dict(enumerate([gold, *chain.from_iterable(events)]))
-        resampling = self._testbed.resampling if self._testbed.intervals else None
+        resampling = self._testbed.resampling
+        if not self._testbed.intervals:  # the test set alone then counts, so draw the least
+            resampling = replace(resampling, resamples=1)
         gold_sums, *run_sums = observed_and_resampled(every, resampling).values()
         values = (self._values(sums, gold_sums) for sums in run_sums)
         measured = []
         for runs in events:
             by_run = np.stack([next(values) for _ in runs], axis=1)
-            sample = Sample.of(by_run[..., 0], by_run[..., 1:] if resampling else by_run)
+            sample = Sample.of(by_run[..., 0], by_run[..., 1:])
             measured.append(Measured(sample, self._cells(runs)))
         return measured
 

@@ -8,8 +8,12 @@ import numpy as np
 from cascabel_metric.analysis.alignments import Alignment, Span, describe
 from cascabel_metric.analysis.comparison.contenders import Contender
 from cascabel_metric.analysis.study import Study
-from cascabel_metric.core.arrays import Ints
+from cascabel_metric.core.arrays import Ints, row_of
+from cascabel_metric.core.corpus import Corpus
 from cascabel_metric.core.matching import Outcome
+from cascabel_metric.core.spans import Spans
+
+_WORDS_AROUND = 80
 
 
 @dataclass(frozen=True)
@@ -33,12 +37,20 @@ def flips(right: Contender, wrong: Contender, most: int | None = None) -> list[F
     errors = described(runs, run, alignment[run, np.arange(len(spans))])
     test = runs[0].testbed.test
     gold = test.spans.take(spans)
+    texts, around = test.corpus.span_texts(gold).to_pylist(), contexts(test.corpus, gold.start)
     return [
-        Flip(text, gold.labels[label], e.error_type, e.predicted, e.example, e.place, e.context)
-        for text, label, e in zip(
-            test.corpus.span_texts(gold).to_pylist(), gold.label.tolist(), errors, strict=True
-        )
+        Flip(text, gold.labels[label], e.error_type, e.predicted, e.example, e.place, context)
+        for text, label, e, context in zip(texts, gold.label.tolist(), errors, around, strict=True)
     ]
+
+
+def contexts(corpus: Corpus, positions: Ints) -> list[str]:
+    """The sentence around each token, but not a whole document again for each of its spans."""
+    example = row_of(positions, corpus.offsets)
+    start = np.maximum(positions - _WORDS_AROUND, corpus.offsets[example])
+    end = np.minimum(positions + _WORDS_AROUND, corpus.offsets[example + 1])
+    texts: list[str] = corpus.span_texts(Spans(start, end, np.zeros_like(start), ("",))).to_pylist()
+    return texts
 
 
 def described(runs: Sequence[Study], run: Ints, alignment: Ints) -> list[Alignment]:

@@ -94,11 +94,11 @@ class Comparison:
         """One table, or the main ones, for booktabs."""
         return _saved(exports.as_latex({"comparison": self._data()}, table), path)
 
-    def report(self, *, every_suspect: bool = False) -> dict[str, Any]:
+    def report(self, *, every_suspect: bool = False, **measures: Any) -> dict[str, Any]:
         """The JSON report: each run's own under `systems`, and `comparison`."""
         systems = []
         for name, contender in self._contenders.items():
-            for report in map(report_data, contender.runs):
+            for report in (report_data(run, **measures) for run in contender.runs):
                 report["settings"] |= {"system": name, "label_map": dict(contender.label_map)}
                 systems.append(report)
         return {"version": __version__, "comparison": self._data(every_suspect), "systems": systems}

@@ -10,7 +10,7 @@ import numpy as np
 from cascabel_metric.analysis.alignments import Span
 from cascabel_metric.analysis.comparison.agreement import agreements
 from cascabel_metric.analysis.comparison.contenders import Contender
-from cascabel_metric.analysis.comparison.flips import described
+from cascabel_metric.analysis.comparison.flips import contexts, described
 from cascabel_metric.analysis.tables import Rows
 from cascabel_metric.analysis.testbed import Testbed
 from cascabel_metric.core import arrow
@@ -51,8 +51,8 @@ class Suspects:
         self._evidence = np.append(
             evidence, [self._contradictions[s].evidence for s in self._alone]
         )
-        start = np.append(agreed.start, self._test.spans.start[self._alone])
-        self._order = np.lexsort((start, -self._evidence))
+        self._start = np.append(agreed.start, self._test.spans.start[self._alone])
+        self._order = np.lexsort((self._start, -self._evidence))
 
     def __len__(self) -> int:
         return len(self._order)
@@ -63,11 +63,16 @@ class Suspects:
         rows = dict(zip(by_systems.tolist(), self._of_systems(by_systems), strict=True))
         spans = np.array(self._alone, int)[by_training - len(agreed.run)]
         rows |= zip(by_training.tolist(), self._of_training(spans), strict=True)
-        blank = dict.fromkeys(_COLUMNS)
-        return Rows(
-            _COLUMNS,
-            (blank | rows[i] | {"evidence": float(self._evidence[i])} for i in chosen.tolist()),
-        )
+        corpus, start = self._test.corpus, self._start[chosen]
+        origin, examples = self._test.origin, row_of(start, corpus.offsets)
+        for rank, context in enumerate(contexts(corpus, start)):
+            rows[chosen[rank]] |= {
+                "place": origin.of_position(int(start[rank])),
+                "evidence": float(self._evidence[chosen[rank]]),
+                "example": int(examples[rank]),
+                "context": context,
+            }
+        return Rows(_COLUMNS, (dict.fromkeys(_COLUMNS) | rows[index] for index in chosen.tolist()))
 
     def _agreements_about(self, spans: Ints) -> Iterator[tuple[int, int]]:
         """Each agreement that holds one of the gold spans, with that span."""
@@ -84,29 +89,20 @@ class Suspects:
         for index, error in zip(chosen.tolist(), errors, strict=True):
             contradiction = self._contradictions.get(self._span_of_agreement.get(index, -1))
             yield {
-                "place": error.place,
                 "gold": _written(error.gold),
                 "suggested": _written(error.predicted),
                 "error_type": error.error_type,
                 "votes": float(agreed.votes[index]),
-                "example": error.example,
-                "context": error.context,
             } | (contradiction._asdict() if contradiction else {})
 
     def _of_training(self, chosen: Ints) -> Iterator[dict[str, Any]]:
-        corpus, origin, spans = self._test.corpus, self._test.origin, self._test.spans.take(chosen)
-        examples = row_of(spans.start, corpus.offsets)
-        distinct = np.unique(examples)
-        contexts = dict(zip(distinct.tolist(), corpus.contexts(distinct).to_pylist(), strict=True))
-        for index, text in enumerate(corpus.span_texts(spans).to_pylist()):
+        spans = self._test.spans.take(chosen)
+        for index, text in enumerate(self._test.corpus.span_texts(spans).to_pylist()):
             contradiction = self._contradictions[int(chosen[index])]
             label = contradiction.training_label
             yield contradiction._asdict() | {
-                "place": origin.of_position(int(spans.start[index])),
                 "gold": f"[{text}]{spans.labels[spans.label[index]]}",
                 "suggested": "" if label == "O" else f"[{text}]{label}",
-                "example": int(examples[index]),
-                "context": contexts[int(examples[index])],
             }
 
 
