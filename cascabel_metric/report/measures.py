@@ -1,14 +1,16 @@
 """Partial credit, coverage and confidences as text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 from rich.console import RenderableType
+from rich.text import Text
 
 from cascabel_metric.core.errors import counted
 from cascabel_metric.report.terminal import aligned, and_more, bar, percent, plain, section, table
 
 Data: TypeAlias = dict[str, Any]
+Rows: TypeAlias = Iterator[Sequence[str | Text]]
 
 _MOST_EXPOSED = 20
 _RATIOS = ("precision", "recall", "f1")
@@ -55,8 +57,8 @@ def _other_scores(measures: Data) -> RenderableType:
     else:
         scores.append(("surface", dict.fromkeys(_RATIOS), "the spans are nested too deeply"))
     if iou := measures.get("iou"):
-        scores.append(("IoU", iou, f"same label and an IoU of {iou['least']:g} or more"))
-    rows = ((name, *_ratios(each), plain(meaning, "dim")) for name, each, meaning in scores)
+        scores.append(("IoU", iou, f"same label, IoU ≥ {iou['least']:g} in {iou['unit']}"))
+    rows: Rows = ((name, *_ratios(each), plain(meaning, "dim")) for name, each, meaning in scores)
     coverage = measures["coverage"]
     line = (
         f"Whatever the labels, {counted(coverage['wholly'], 'gold span')} wholly covered, "
@@ -70,7 +72,7 @@ def _thresholds(confidence: Data) -> RenderableType:
     goal = f"F{beta:g}" if min_recall is None else f"precision at a recall of {min_recall:g}"
     parts = [(plain("all labels", "bold"), confidence)]
     parts += [(plain(label), part) for label, part in confidence["labels"].items() if part["best"]]
-    rows = (
+    rows: Rows = (
         (
             name,
             # In full, since a rounded one could drop the span that it comes from.
@@ -108,7 +110,7 @@ def _calibration(calibration: Data) -> RenderableType:
 def _redaction(redaction: Data) -> RenderableType:
     parts = [(plain("all labels", "bold"), redaction)]
     parts += [(plain(label), part) for label, part in redaction["by_label"].items()]
-    rows = (
+    rows: Rows = (
         (
             name,
             *(f"{part[key]:,}" for key in (*_COVERED, "characters", "exposed_characters")),
@@ -130,8 +132,10 @@ def _exposed(exposed: list[Data], gold_name: str) -> RenderableType:
         (
             plain(row["place"].removeprefix(f"{gold_name}, "), "dim"),
             row["label"],
-            plain(" … ".join(row["exposed"]), "red"),
-            plain("" if row["exposed"] == [row["text"]] else f"of {row['text']}", "dim"),
+            Text.assemble(
+                plain(" … ".join(row["exposed"]), "red"),
+                plain("" if row["exposed"] == [row["text"]] else f"  in: {row['text']}", "dim"),
+            ),
         )
         for row in exposed[:_MOST_EXPOSED]
     )
@@ -142,7 +146,7 @@ def _suggester(suggester: Data) -> RenderableType:
     parts = [(plain("all spans", "bold"), suggester)]
     parts += [(plain(label), part) for label, part in suggester["by_label"].items()]
     parts += [(plain(f"length {length}"), part) for length, part in suggester["by_length"].items()]
-    rows = (
+    rows: Rows = (
         (
             name,
             f"{part['gold']:,}",

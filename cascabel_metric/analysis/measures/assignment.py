@@ -15,19 +15,25 @@ MAX_PAIRS_A_SPAN = 10
 
 def most_pairs_with_iou(gold: Intervals, predicted: Intervals, least: float) -> int:
     """The size of the largest matching whose pairs have that intersection over union."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import maximum_bipartite_matching
-
     in_gold, in_predicted = _near_pairs(gold, predicted, least)
     ours, theirs = gold.take(in_gold), predicted.take(in_predicted)
     intersection = np.minimum(ours.end, theirs.end) - np.maximum(ours.start, theirs.start)
     union = np.maximum(ours.end, theirs.end) - np.minimum(ours.start, theirs.start)
     edges = np.flatnonzero(intersection / union >= least)
-    graph = csr_array(
-        (np.ones(len(edges), bool), (in_gold[edges], in_predicted[edges])),
-        shape=(len(gold.start), len(predicted.start)),
-    )
-    return int((maximum_bipartite_matching(graph) >= 0).sum())
+    return _largest_matching(in_gold[edges], in_predicted[edges])
+
+
+def _largest_matching(left: Ints, right: Ints) -> int:
+    """As a flow: SciPy's `maximum_bipartite_matching` can stall on long bands of overlaps."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import maximum_flow
+
+    lefts, rights = (int(side.max(initial=0)) + 1 for side in (left, right))
+    source, sink = lefts + rights, lefts + rights + 1
+    tails = np.concatenate([np.full(lefts, source), left, np.arange(lefts, source)], dtype=np.int32)
+    heads = np.concatenate([np.arange(lefts), lefts + right, np.full(rights, sink)], dtype=np.int32)
+    network = csr_array((np.ones(len(tails), np.int32), (tails, heads)), shape=(sink + 1, sink + 1))
+    return int(maximum_flow(network, source, sink).flow_value)
 
 
 def _near_pairs(gold: Intervals, predicted: Intervals, least: float) -> tuple[Ints, Ints]:

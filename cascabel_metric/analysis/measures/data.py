@@ -5,7 +5,12 @@ from typing import Any
 
 from cascabel_metric.analysis.measures.confidence import Confidences, Goal
 from cascabel_metric.analysis.measures.forms import can_be_spelled, surface_scores
-from cascabel_metric.analysis.measures.partial import iou_scores, partial_counts, partial_scores
+from cascabel_metric.analysis.measures.partial import (
+    iou_scores,
+    iou_unit,
+    partial_counts,
+    partial_scores,
+)
 from cascabel_metric.analysis.measures.redaction import Redaction
 from cascabel_metric.analysis.measures.suggesters import suggester_coverage
 from cascabel_metric.analysis.study import Study
@@ -33,7 +38,8 @@ def measures_data(
         data["coverage"] = Redaction(study).span_counts()
     data |= _confidence_if_any(study, Goal.of(beta, min_recall))
     if iou is not None:
-        data["iou"] = asdict(iou_scores(study, iou, same_label=True)) | {"least": float(iou)}
+        data["iou"] = asdict(iou_scores(study, iou, same_label=True))
+        data["iou"] |= {"least": float(iou), "unit": iou_unit(study)}
     if semeval:
         data["partial_counts"] = _records(partial_counts(study))
     if redaction:

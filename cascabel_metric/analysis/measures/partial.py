@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cascabel_metric.analysis.measures.arguments import above_zero
+from cascabel_metric.analysis.measures.arguments import above_zero, unit_or_golds
 from cascabel_metric.analysis.measures.assignment import (
     most_pairs_by_label_first,
     most_pairs_with_iou,
@@ -16,7 +16,7 @@ from cascabel_metric.core.intervals import Intervals
 from cascabel_metric.core.matching import Match, Outcome
 from cascabel_metric.core.pairing import in_label_lanes, most_pairs
 from cascabel_metric.core.scores import Scores
-from cascabel_metric.core.spans import Spans
+from cascabel_metric.core.spans import Spans, Unit
 
 
 @dataclass(frozen=True)
@@ -67,10 +67,20 @@ def partial_counts(study: Study) -> KeyedTable[ModeCounts]:
     return table
 
 
-def iou_scores(study: Study, iou: float, same_label: bool) -> Scores:
-    match, least = study.match, above_zero("iou", iou, most=1)
-    gold, predicted = _in_lanes(match) if same_label else (match.gold.exact, _placed(match).exact)
-    pairs = most_pairs_with_iou(gold, predicted, least)
+def iou_unit(study: Study, unit: Unit | None = None) -> Unit:
+    """By default characters, if the gold counts them or any span cuts a token."""
+    if unit is None and study.match.gold.characters is not None:
+        return "characters"
+    return unit_or_golds(unit, study.testbed.test) or "tokens"
+
+
+def iou_scores(study: Study, iou: float, same_label: bool, unit: Unit | None = None) -> Scores:
+    match, corpus = study.match, study.testbed.test.corpus
+    sides = [match.gold, _placed(match)]
+    in_tokens = iou_unit(study, unit) == "tokens"
+    bounds = [side.bounds if in_tokens else corpus.character_bounds(side) for side in sides]
+    gold, predicted = _in_lanes(sides, bounds) if same_label else bounds
+    pairs = most_pairs_with_iou(gold, predicted, above_zero("iou", iou, most=1))
     hits = Hits.of(pairs, len(match.predicted), len(match.gold))
     return Scores.of(hits, study.testbed.options.zero_division)
 
@@ -78,12 +88,13 @@ def iou_scores(study: Study, iou: float, same_label: bool) -> Scores:
 def _credit(study: Study) -> dict[str, tuple[int, int]]:
     """Each mode's pairs that earn a point, and those that earn half."""
     match, counts = study.match, study.scored.evaluation.tally.counts
+    sides = [match.gold, _placed(match)]
     return {
         "strict": (counts.strict.tp, 0),
         "exact": (counts.boundary.tp, 0),
         # Parting a pair with the same bounds makes at most two halves, so it never pays.
         "partial": (counts.boundary.tp, _pairs_beyond(match, Outcome.CORRECT, Outcome.TYPE)),
-        "type": (most_pairs(*_in_lanes(match)), 0),
+        "type": (most_pairs(*_in_lanes(sides, [side.exact for side in sides])), 0),
     }
 
 
@@ -104,7 +115,8 @@ def _placed(match: Match) -> Spans:
     return match.predicted.where(start < end)
 
 
-def _in_lanes(match: Match) -> list[Intervals]:
-    sides = match.gold, _placed(match)
-    lane_length = max(int(side.exact.end.max(initial=0)) for side in sides)
-    return [in_label_lanes(side.exact, side.label, lane_length) for side in sides]
+def _in_lanes(sides: list[Spans], bounds: list[Intervals]) -> list[Intervals]:
+    lane_length = max(int(each.end.max(initial=0)) for each in bounds)
+    return [
+        in_label_lanes(b, side.label, lane_length) for side, b in zip(sides, bounds, strict=True)
+    ]

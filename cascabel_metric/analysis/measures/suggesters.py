@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cascabel_metric.analysis.measures.arguments import whole_number
+from cascabel_metric.analysis.measures.arguments import unit_or_golds, whole_number
 from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.tables import KeyedTable
 from cascabel_metric.core.annotations import SpanLists
 from cascabel_metric.core.arrays import Bools, Ints, is_among
-from cascabel_metric.core.errors import InputError, counted, shown
+from cascabel_metric.core.errors import InputError, counted
 from cascabel_metric.core.locating import in_listed_order
 from cascabel_metric.core.scores import share
 from cascabel_metric.core.spans import Spans, Unit
@@ -94,17 +94,13 @@ def _read_candidates(candidates: Any, test: Split, unit: Unit | None) -> Spans:
     from cascabel_metric.formats.documents import build_documents
     from cascabel_metric.formats.memory import as_rows
 
-    if unit not in (None, "tokens", "characters"):
-        raise InputError(f"unit is {shown(unit)}, but must be 'tokens' or 'characters'.")
     rows = [list(map(_with_one_label, row)) for row in as_rows(candidates, "candidates")]
     if len(rows) != len(test.corpus):
         raise InputError(
             f"There are {counted(len(test.corpus), 'example')} in {test.source.name} but "
             f"{len(rows):,} in candidates. Give a list of candidates for each."
         )
-    gold = test.source.annotation
-    unit = unit or (gold.unit if isinstance(gold, SpanLists) else None)
-    lists = build_documents("candidates", rows, unit=unit).annotation
+    lists = build_documents("candidates", rows, unit=unit_or_golds(unit, test)).annotation
     assert isinstance(lists, SpanLists)
     return in_listed_order(lists, test.corpus)[0]
 

@@ -33,9 +33,14 @@ class MeasureViews(View):
         """Correct, incorrect, partial, missed and spurious in each of the four modes."""
         return partial.partial_counts(self._study)
 
-    def iou_scores(self, iou: float = 0.5, *, same_label: bool = True) -> Scores:
-        """Scores where a pair is correct with at least that intersection over union."""
-        return partial.iou_scores(self._study, iou, same_label)
+    def iou_scores(
+        self, iou: float = 0.5, *, same_label: bool = True, unit: Unit | None = None
+    ) -> Scores:
+        """Scores where a pair is correct with at least that intersection over union.
+
+        It counts characters if the gold does or any span cuts a token, unless `unit` is given.
+        """
+        return partial.iou_scores(self._study, iou, same_label, unit)
 
     def surface_scores(self) -> Scores:
         """WNUT-17's scores over surface forms: each distinct text and label counts once."""
