@@ -95,7 +95,8 @@ class Corpus:
         if spans.mention is None:
             return texts
         is_unplaced = arrow.from_numpy(spans.start == spans.end)
-        return pc.if_else(is_unplaced, arrow.from_strings(spans.mention.tolist()), texts)
+        mentions = arrow.from_strings([each.partition(":")[2] for each in spans.mention])
+        return pc.if_else(is_unplaced, mentions, texts)
 
     def in_characters(self, spans: Spans) -> Spans:
         return replace(spans, characters=self.character_bounds(spans))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from cascabel_metric.core.annotations import SpanLists
-from cascabel_metric.core.arrays import Ints, first_true, rows_by_position
+from cascabel_metric.core.arrays import Ints, all_but, first_true, rows_by_position
 from cascabel_metric.core.corpus import Corpus
 from cascabel_metric.core.decoding import Side, listed_side, on_axis
 from cascabel_metric.core.errors import InputError, shown
@@ -54,7 +54,10 @@ def in_listed_order(
     start, end = touched_tokens(corpus, example, exact)
     spans = Spans(start, end, label, lists.names, lists.score, exact)
     if len(placed) < len(spans):
-        spans = replace(spans, mention=np.array(lists.texts, object))
+        mention = np.full(len(spans), "", object)
+        for index in all_but(placed, len(spans)).tolist():
+            mention[index] = f"{example[index]}:{(lists.texts or ())[index]}"
+        spans = replace(spans, mention=mention)
     _check_texts(lists, corpus, spans)
     trimmed = int(((exact.start != given.start) | (exact.end != given.end)).sum())
     return corpus.simplified(spans), trimmed

@@ -69,7 +69,7 @@ class ReadingOrder:
             starts, length, identity = self._mentions[index]
             if index not in chosen:
                 unused = [start for start in starts if (identity, start) not in taken]
-                best = _clear_of(covered, unused, length) or unused or starts
+                best = _clear_of(covered, unused, length) or unused or starts[:1]
                 chosen[index] = random.choice(best) if random else best[0]
             covered.update(range(chosen[index], chosen[index] + length))
             taken.add((identity, chosen[index]))

@@ -31,7 +31,10 @@ class Spans:
     characters: Intervals | None = None
     """Offsets into `Corpus.characters()`. They may be absent where all spans are whole tokens."""
     mention: NDArray[np.object_] | None = None
-    """The texts of predicted mentions. One that is not in its example is an empty span there."""
+    """A predicted mention that is not in its example is an empty span at that example's start.
+
+    This tells such spans apart, as the example's index, a colon and the text. For others it is ''.
+    """
 
     def __len__(self) -> int:
         return len(self.start)
@@ -73,7 +76,7 @@ class Spans:
         start, end = self.exact
         keys = [start, end, self.label]
         if self.mention is not None:
-            keys.append(np.unique(np.where(start == end, self.mention, ""), return_inverse=True)[1])
+            keys.append(np.unique(self.mention, return_inverse=True)[1])
         order = sorting_order(keys)
         first = np.flatnonzero(np.any([opens_run(key[order]) for key in keys], axis=0))
         spans = self.take(order[first])

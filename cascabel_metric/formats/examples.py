@@ -46,7 +46,7 @@ def read_examples(examples: Any, name: str, *, is_prediction: bool = False) -> L
     labelled = build_documents(
         name,
         [[] if each is None else each for each in spans],
-        texts=texts if has_texts or not (rows or is_prediction) else None,  # type: ignore[arg-type]
+        texts=texts if has_texts or not (rows or is_prediction) else None,
         tokens=list(map(_words, tokens)) if has_tokens else None,
         ids=ids or own_ids,
     )
