@@ -7,7 +7,6 @@ import pytest
 from scipy import stats
 
 import cascabel_metric as cm
-from cascabel_metric.analysis.comparison.compare import compare
 from cascabel_metric.analysis.comparison.student import both_tails, critical_value
 
 from support import CASES, EXAMPLES, as_dataset, corpus, sentences_of, tags_of
@@ -27,7 +26,7 @@ def finding(found):
 @pytest.fixture(scope="module")
 def wnut():
     systems = {name: corpus(f"wnut17/submissions/{name}") for name in WNUT}
-    return compare(corpus("wnut17/emerging.test.annotated"), systems, resamples=4000)
+    return cm.compare(corpus("wnut17/emerging.test.annotated"), systems, resamples=4000)
 
 
 def test_which_wnut_systems_really_differ(wnut):
@@ -94,7 +93,9 @@ def test_a_true_null_is_seldom_rejected(runs, spread):
     for _ in range(150):
         skill = generator.uniform(0.3, 0.9, 100) + generator.normal(0, spread, (2, runs, 1))
         old, new = (list(map(finding, each)) for each in generator.random(skill.shape) < skill)
-        p_values.append(compare(test, {"old": old, "new": new}, resamples=100).pairs[0]["p_value"])
+        p_values.append(
+            cm.compare(test, {"old": old, "new": new}, resamples=100).pairs[0]["p_value"]
+        )
     assert 0.01 <= np.mean(np.less(p_values, 0.05)) <= 0.09
     assert 0.4 <= np.mean(np.less(p_values, 0.5)) <= 0.6
 
@@ -104,7 +105,7 @@ def test_a_lucky_seed_is_not_significant_and_a_steady_gain_is():
         return [finding(np.arange(1000) < each) for each in found]
 
     systems = {"old": runs(700, 710, 690), "lucky": runs(690, 700, 950), "new": runs(780, 790, 770)}
-    result = compare(one_span_each(1000), systems, objective="recall")
+    result = cm.compare(one_span_each(1000), systems, objective="recall")
     assert [pair["significant"] for pair in result.pairs] == [False, True, False]
     old = result.ranking[-1]
     assert (old["score"], old["sd"], old["runs"]) == pytest.approx((0.7, 0.01, 3))
@@ -114,13 +115,13 @@ def test_a_lucky_seed_is_not_significant_and_a_steady_gain_is():
 
 
 def test_a_few_sentences_prove_nothing():
-    result = compare(one_span_each(4), {"none": finding([0] * 4), "all": finding([1] * 4)})
+    result = cm.compare(one_span_each(4), {"none": finding([0] * 4), "all": finding([1] * 4)})
     assert result.pairs[0]["p_value"] == 2 / 2**4
     assert not result.differences()
 
 
 def test_equal_systems_share_a_rank():
-    result = compare(GOLD, {"a": OLD, "b": OLD})
+    result = cm.compare(GOLD, {"a": OLD, "b": OLD})
     assert [row["rank"] for row in result.ranking] == [1, 1]
     assert (result.pairs[0]["p_adjusted"], result.pairs[0]["high"]) == (1, 0)
     assert result.verdicts()[0].startswith("a and b share the highest F1")
@@ -130,14 +131,14 @@ def test_the_objective_decides_the_ranking():
     test = [(["a", "b", "c"], ["B-X", "B-X", "O"])]
     systems = {"bold": [["B-X"] * 3], "shy": [["B-X", "O", "O"]]}
     for objective, best, score in (("f2", "bold", 10 / 11), ("precision", "shy", 1)):
-        first = compare(test, systems, objective=objective).ranking[0]
+        first = cm.compare(test, systems, objective=objective).ranking[0]
         assert (first["system"], first["score"]) == (best, pytest.approx(score))
 
 
 def test_a_planted_weakness_is_the_clearest_slice():
     test = [(["Ada", "bob", "Rome"], ["B-PER", "B-PER", "B-LOC"])] * 60
     new = [["B-PER", "O" if i % 2 else "B-PER", "B-LOC"] for i in range(60)]
-    result = compare(test, {"old": [tags for _, tags in test], "new": new})
+    result = cm.compare(test, {"old": [tags for _, tags in test], "new": new})
     found = {(row["dimension"], row["bucket"]): row["difference"] for row in result.differences()}
     assert (found["casing", "lower"], found["error", "missed"]) == (-0.5, 30)
     assert not {("label", "LOC"), ("casing", "title"), ("error", "type")} & found.keys()
@@ -146,7 +147,7 @@ def test_a_planted_weakness_is_the_clearest_slice():
 
 
 def test_every_form_of_input_gives_the_same_tables():
-    expected = compare(GOLD, {"old": OLD, "new": [NEW, OLD]})
+    expected = cm.compare(GOLD, {"old": OLD, "new": [NEW, OLD]})
     test, old, new = sentences_of(GOLD), tags_of(OLD), tags_of(NEW)
     dataset = as_dataset(test, old=old, new=new)
     for gold, systems in (
@@ -156,7 +157,7 @@ def test_every_form_of_input_gives_the_same_tables():
         (dataset, {"old": dataset["old"], "new": [as_dataset(test, predictions=new), old]}),
         (GOLD, {"old": as_dataset(sentences_of(OLD)), "new": [dataset["new"], dataset["old"]]}),
     ):
-        result = compare(gold, systems)
+        result = cm.compare(gold, systems)
         assert (result.ranking, result.pairs) == (expected.ranking, expected.pairs)
 
 
@@ -164,7 +165,7 @@ def test_texts_are_compared_by_their_characters():
     test = [("Ada spoke", [(0, 3, "PER")]), ("in Rome", [(3, 7, "LOC")])]
     exact, short = [[(0, 3, "PER")], [(3, 7, "LOC")]], [[(0, 2, "PER")], [(3, 7, "LOC")]]
     invented = [[{"text": "Bob", "label": "PER"}], []]
-    result = compare(test, {"exact": exact, "short": short, "runs": [short, short, invented]})
+    result = cm.compare(test, {"exact": exact, "short": short, "runs": [short, short, invented]})
     assert [(row["runs"], row["score"]) for row in result.ranking] == [(1, 1), (1, 0.5), (3, 1 / 3)]
     (flip,) = result.broken("exact", "short")
     assert (flip.text, flip.predicted[0].text, flip.context) == ("Ada", "Ad", "Ada spoke")
@@ -176,32 +177,33 @@ def test_a_systems_label_map_is_its_own_and_comes_first():
     test = [(["Ada", "Rome"], ["B-PER", "B-LOC"])]
     systems = {"swapped": [["B-LOC", "B-PER"]], "plain": [["B-PER", "B-LOC"]]}
     label_map = {"PER": "person", "swapped": {"LOC": "PER", "PER": "LOC"}}
-    result = compare(test, systems, label_map=label_map)
+    result = cm.compare(test, systems, label_map=label_map)
     assert [row["score"] for row in result.ranking] == [1, 1]
     assert "swapped: Labels read differently: LOC as person, PER as LOC." in result.summary()
 
 
 def test_documents_are_resampled_whole():
     systems = {"old": finding(np.arange(200) >= 40), "new": finding([1] * 200)}
-    assert compare(one_span_each(200), systems).pairs[0]["significant"]
-    by_document = compare(one_span_each(200), systems, resample_by=np.arange(200) // 20)
+    assert cm.compare(one_span_each(200), systems).pairs[0]["significant"]
+    by_document = cm.compare(one_span_each(200), systems, resample_by=np.arange(200) // 20)
     assert not by_document.pairs[0]["significant"]
 
 
 def test_without_intervals_nothing_is_claimed():
-    result = compare(GOLD, {"old": OLD, "new": NEW}, intervals=False)
+    result = cm.compare(GOLD, {"old": OLD, "new": NEW}, intervals=False)
     assert (result.pairs[0]["significant"], result.ranking[0]["low"]) == (None, None)
     assert result.ranking[0]["score"] == pytest.approx(
         cm.score(references=tags_of(GOLD), predictions=tags_of(NEW))["strict_f1"]
     )
-    assert "no difference is tested" in result.summary()
+    assert "No difference is tested" in result.summary()
 
 
-@pytest.mark.parametrize("test", [[], [(["a"], ["O"])]])
-def test_without_any_span(test):
-    result = compare(test, {name: [tags for _, tags in test] for name in "abc"})
+@pytest.mark.parametrize(("sentences", "verdict"), [(0, "No diff"), (1, "No diff"), (2, "cannot")])
+def test_without_any_span(sentences, verdict):
+    test = [(["a"], ["O"])] * sentences
+    result = cm.compare(test, {name: [tags for _, tags in test] for name in "abc"})
     json.dumps(result.report(), allow_nan=False)
-    assert "cannot tell a from b" in result.summary()
+    assert verdict in result.summary()
 
 
 @pytest.mark.parametrize(
@@ -217,4 +219,4 @@ def test_without_any_span(test):
 )
 def test_refusals(systems, options, message):
     with pytest.raises(ValueError, match=message):
-        compare(GOLD, systems, **options)
+        cm.compare(GOLD, systems, **options)

@@ -9,21 +9,16 @@ import pytest
 
 import cascabel_metric as cm
 from cascabel_metric.analysis.confusion.data import confusion_data
-from cascabel_metric.analysis.views.confusion import ConfusionViews
 from cascabel_metric.report.confusion import sections
 from cascabel_metric.report.terminal import rendered
 
 from support import corpus, tags_of
 
 
-class Cascabel(cm.Cascabel, *[ConfusionViews] * (not issubclass(cm.Cascabel, ConfusionViews))):
-    pass
-
-
 def analysed(*sentences, **options):
     """From strings of words, gold tags and predicted tags."""
     test = [(words.split(), gold.split()) for words, gold, _ in sentences]
-    return Cascabel.from_sentences(test, prediction=[s[2].split() for s in sentences], **options)
+    return cm.Cascabel.from_sentences(test, prediction=[s[2].split() for s in sentences], **options)
 
 
 def cells(confusion):
@@ -33,7 +28,7 @@ def cells(confusion):
 @pytest.fixture(scope="module")
 def wnut():
     gold, predicted = corpus("wnut17/emerging.test.annotated"), corpus("wnut17/submissions/arcada")
-    return Cascabel.from_conll(gold, prediction=predicted), tags_of(gold), tags_of(predicted)
+    return cm.Cascabel.from_conll(gold, prediction=predicted), tags_of(gold), tags_of(predicted)
 
 
 def test_the_span_matrix_adds_up_to_the_other_tables(wnut):
@@ -95,7 +90,7 @@ def test_overlapping_spans_pair_equal_tags_first():
         return [dict(zip(("start", "end", "label"), each, strict=True)) for each in triples]
 
     test = [(list("abcd"), spans((0, 1, "LOC"), (0, 3, "ORG"), (1, 2, "ORG")))]
-    casc = Cascabel.from_sentences(test, prediction=[spans((0, 2, "ORG"), (2, 3, "PER"))])
+    casc = cm.Cascabel.from_sentences(test, prediction=[spans((0, 2, "ORG"), (2, 3, "PER"))])
     assert cells(casc.confusion("tag")) == {
         ("B-ORG", "B-ORG"): 1,
         ("B-LOC", "O"): 1,

@@ -7,7 +7,6 @@ from io import StringIO
 import pytest
 
 import cascabel_metric as cm
-from cascabel_metric.analysis.comparison.compare import compare
 from cascabel_metric.report.exports import as_csv, as_latex
 
 from support import EXAMPLES, as_dataset, sentences_of
@@ -31,7 +30,7 @@ def stressed():
     [
         (lambda: cm.Cascabel.from_conll(GOLD), "splits labels dimensions"),
         (lambda: cm.Cascabel.from_conll(GOLD, None, OLD), "scores labels errors dimensions"),
-        (lambda: compare(GOLD, {"old": OLD, "new": [NEW, OLD]}), "ranking pairs"),
+        (lambda: cm.compare(GOLD, {"old": OLD, "new": [NEW, OLD]}), "ranking pairs"),
         (stressed, "perturbations scores labels errors dimensions"),
     ],
 )
@@ -47,7 +46,7 @@ def test_every_kind_of_report_exports_its_tables(analysis, tables):
 
 
 def test_csv_keeps_every_digit(tmp_path):
-    result = compare(GOLD, {"new": NEW, "old": OLD})
+    result = cm.compare(GOLD, {"new": NEW, "old": OLD})
     result.to_csv(tmp_path / "pairs.csv", "pairs")
     (row,) = rows_of((tmp_path / "pairs.csv").read_text())
     assert float(row["difference"]) == result.pairs[0]["difference"] < 0
@@ -57,18 +56,18 @@ def test_csv_keeps_every_digit(tmp_path):
 
 @pytest.mark.parametrize("word", ["=1+1", "+1", "-1+A1", "@SUM(A1)", " =1", "\t=1", "\r=1"])
 def test_no_text_becomes_a_formula(word):
-    result = compare([([word], ["B-X"])], {f"{word}{n}": [["O"]] for n in range(3)})
+    result = cm.compare([([word], ["B-X"])], {f"{word}{n}": [["O"]] for n in range(3)})
     assert rows_of(result.to_csv(table="suspect_gold"))[0]["context"] == f"'{word}"
     assert rows_of(result.to_csv())[0]["system"] == f"'{word}0"
 
 
 def test_the_review_sheet_has_every_suspect():
-    result = compare([(["a"], ["B-X"])] * 250, dict.fromkeys("abc", [["O"]] * 250))
+    result = cm.compare([(["a"], ["B-X"])] * 250, dict.fromkeys("abc", [["O"]] * 250))
     assert len(rows_of(result.to_csv(table="suspect_gold"))) == 250
     assert result.report()["comparison"]["suspects"] == 250
 
 
 def test_latex_escapes_names_and_marks_significance():
     systems = {"R&D_50%": [["O"]] * 40, r"\input{x}": [["B-X"]] * 40}
-    latex = compare([(["a"], ["B-X"])] * 40, systems).to_latex(table="pairs")
+    latex = cm.compare([(["a"], ["B-X"])] * 40, systems).to_latex(table="pairs")
     assert r"\textbackslash{}input\{x\} & R\&D\_50\% & $+100.00^{***}$" in latex

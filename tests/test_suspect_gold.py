@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cascabel_metric.analysis.comparison.compare import compare
+import cascabel_metric as cm
 
 from support import corpus, sentences_of
 
@@ -24,7 +24,9 @@ def test_planted_wrong_gold_comes_out_on_top():
     with_spans = [index for index, (_, tags) in enumerate(truth) if set(tags) != {"O"}]
     planted, *errors = (set(generator.choice(with_spans, n, False)) for n in (30, *[70] * 4))
     test = [(words, tags) for (words, _), tags in zip(truth, spoiling(planted), strict=True)]
-    result = compare(test, dict(zip("abcd", map(spoiling, errors), strict=True)), intervals=False)
+    result = cm.compare(
+        test, dict(zip("abcd", map(spoiling, errors), strict=True)), intervals=False
+    )
     examples = list(dict.fromkeys(row["example"] for row in result.suspect_gold()))
     assert set(examples[:25]) <= planted
 
@@ -35,12 +37,12 @@ def test_systems_must_agree_exactly_and_a_rare_error_says_more():
         [tags.split()]
         for tags in ("O O O B-Y B-Y B-X O", "O O O B-Y B-Z B-X I-X", "O O O B-Y B-X O O")
     )
-    suspects = compare(test, {"a": a, "b": b, "c": c}).suspect_gold()
+    suspects = cm.compare(test, {"a": a, "b": b, "c": c}).suspect_gold()
     assert [(row["gold"], row["suggested"], row["votes"]) for row in suspects] == [
         ("[d]X", "[d]Y", 3),
         *((f"[{word}]X", "", 3) for word in "abc"),
     ]
-    assert not compare(test, {"a": a, "b": [a] * 3}).suspect_gold()
+    assert not cm.compare(test, {"a": a, "b": [a] * 3}).suspect_gold()
 
 
 def test_a_consistent_training_label_speaks_against_the_gold():
@@ -48,7 +50,7 @@ def test_a_consistent_training_label_speaks_against_the_gold():
     training = [(words[:3], ["B-LOC", "O", tag]) for tag in ("B-LOC", "B-LOC", "O")]
     training += [(["Ada", "Oslo", "Oslo"], ["B-LOC"] * 3)]
     predicted = [["B-PER"] * 4 + ["B-LOC"]]
-    result = compare(
+    result = cm.compare(
         [(words, ["B-PER"] * 5)], dict.fromkeys("abc", predicted), training, shape=False
     )
     keys = ("gold", "suggested", "votes", "training_label", "training_count")

@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 from seqeval.metrics import f1_score
 
+import cascabel_metric as cm
 from benchmarks.harness import column, duration, print_table, read_sentences, seconds, versus
-from cascabel_metric.analysis.comparison.compare import compare
 
 RESAMPLES = 10_000
 TRIALS = 1000
 SENTENCES = 200
 TAGS = ["O", "B-PER", "B-LOC"]
-NULLS = [((1, 1), 0.0), ((1, 1, 1, 1), 0.0), ((3, 3), 0.0), ((3, 3), 0.3), ((5, 5), 0.3)]
+NULLS = [((1, 1), 0.0), ((1, 1, 1, 1), 0.0), ((3, 3), 0.0), ((3, 3), 0.3)]
 """Each system's runs, and the standard deviation of a run's skill, in logits."""
 
 
@@ -38,8 +38,8 @@ def _time(folder: Path) -> None:
 
     loop = RESAMPLES * seconds(one_round)
     jobs = {
-        "`compare`": lambda: compare(gold, systems, resamples=RESAMPLES),
-        "with `report()`": lambda: compare(gold, systems, resamples=RESAMPLES).report(),
+        "`compare`": lambda: cm.compare(gold, systems, resamples=RESAMPLES),
+        "with `report()`": lambda: cm.compare(gold, systems, resamples=RESAMPLES).report(),
     }
     print_table(
         f"The four WNUT-17 systems, with {RESAMPLES:,} resamples",
@@ -63,7 +63,7 @@ def _false_claims(runs: tuple[int, ...], spread: float) -> list[str]:
             other = (gold + generator.integers(1, len(TAGS), is_right.shape)) % len(TAGS)
             systems[str(name)] = list(np.where(is_right, gold, other))
         test = [(["word"] * 4, tags) for tags in gold.tolist()]
-        result = compare(test, systems, label_names=TAGS, resamples=200, seed=trial)
+        result = cm.compare(test, systems, label_names=TAGS, resamples=200, seed=trial)
         claims += any(pair["significant"] for pair in result.pairs)
         spreads += [row["sd"] ** 2 for row in result.ranking if row["sd"] is not None]
     sd = f"{100 * np.sqrt(np.mean(spreads)):.1f}" if spreads else "–"

@@ -64,7 +64,7 @@ class Standings(NamedTuple):
             adjusted = correction(np.array([row["p_value"] for row in rows])).tolist()
             for row, p_value in zip(rows, adjusted, strict=True):
                 row.update(p_adjusted=p_value, significant=p_value < ALPHA)
-                if not testbed.intervals:
+                if not is_testable(testbed):
                     row.update(dict.fromkeys(_TEST[1:]))
         figure = ("dimension", "bucket", "measure", "spans", "baseline_value", "system_value")
         return cls(
@@ -74,14 +74,19 @@ class Standings(NamedTuple):
         )
 
 
+def is_testable(testbed: Testbed) -> bool:
+    """All resamples of one sentence are alike, which would pass for certainty."""
+    return testbed.intervals and testbed.resampling.units > 1
+
+
 def _standing(contender: Contender, sample: Sample, testbed: Testbed) -> Row:
     score = float(sample.mean[OVERALL])
     counts = [run.scored.evaluation.tally.counts.strict for run in contender.runs]
     bounds: Sequence[float | None] = (None, None)
-    if testbed.intervals and sample.runs == 1:  # as in the system's own report
+    if is_testable(testbed) and sample.runs == 1:  # as in the system's own report
         trials = testbed.objective.blend(counts[0].predicted, counts[0].gold)
         bounds = share_intervals(np.append(score, sample.resampled[OVERALL]), trials).tolist()
-    elif testbed.intervals:
+    elif is_testable(testbed):
         margin = float(Estimate.of(sample, testbed.resampling.units).margin()[OVERALL])
         bounds = max(score - margin, 0.0), min(score + margin, 1.0)
     scores = [Scores.of(hits, testbed.options.zero_division) for hits in counts]

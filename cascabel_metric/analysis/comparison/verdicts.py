@@ -14,7 +14,7 @@ def verdicts(standings: Standings, objective: str) -> Iterator[str]:
     verb = "has" if len(first) == 1 else "share"
     yield f"{_listed(first)} {verb} the highest {objective}, {100 * ranking[0]['score']:.2f}."
     if ranking[0]["low"] is None:
-        yield "Without intervals, no difference is tested."
+        yield "No difference is tested: that takes intervals, and more than one sentence."
         return
     pairs = {frozenset((pair["baseline"], pair["system"])): pair for pair in standings.pairs}
     wins, ties = [], []
