@@ -1,5 +1,6 @@
 """Text files in, and output files out."""
 
+import re
 from collections.abc import Mapping
 from io import BytesIO, TextIOWrapper
 from os import PathLike
@@ -16,10 +17,12 @@ MAX_LINE = 10_000_000
 
 
 def read_bytes(path: AnyPath) -> bytes:
+    file = path if isinstance(path, Path) else Path(path)
     try:
-        if Path(path).is_char_device():  # it may never end
+        if file.is_char_device():  # it may never end
             raise InputError(f"{path} is a device. Give a file, or a pipe.")
-        return Path(path).read_bytes()
+        with file.open("rb", buffering=0) as stream:
+            return stream.read()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
 
@@ -50,6 +53,13 @@ def decoded(data: bytes, name: str, encoding: str, newline: str | None = None) -
             Remedy("If it was saved as 'Unicode text'", "encoding", "utf-16-le"),
         )
     return text.removeprefix("\ufeff")
+
+
+def unfenced(text: str) -> str:
+    """A language model's answer comes in Markdown's code fence. The lines keep their numbers."""
+    if re.match(r"```\w*\n", text) and text.rstrip().endswith("\n```"):
+        return text[text.index("\n") : text.rindex("```")]
+    return text
 
 
 def refuse_long_lines(text: str, name: str) -> None:

@@ -1,18 +1,24 @@
 """brat's standoff format: a text in NAME.txt, and its spans in NAME.ann."""
 
+import os
 import re
-from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cascabel_metric.core.errors import InputError, counted, shown
 from cascabel_metric.formats.readers.records import Records
 from cascabel_metric.formats.text import decoded, read_bytes, read_text, refuse_long_lines
 
-_SPAN = re.compile(r"(T\S*)\s+(\S+) +(\d{1,10}) +(\d{1,10})((?:;\d{1,10} \d{1,10})*)(?:\s(.*))?")
+_SPAN = re.compile(r"(T\S*)\s+(\S+)\s+(\d{1,10})\s+(\d{1,10})((?:;\d{1,10} \d{1,10})*)(?:\s(.*))?")
 _NOT_A_SPAN = re.compile(r"([REAMN]\d\S*|[#*]\S*)\s")
 _NOT_A_DOCUMENT = frozenset({"readme", "license", "licence"})
+
+
+class _Document(NamedTuple):
+    place: str
+    annotations: str
+    text: str | None
 
 
 def looks_like_brat(text: str) -> bool:
@@ -25,62 +31,61 @@ def has_annotations(folder: Path) -> bool:
 
 def read_brat_folder(folder: Path, encoding: str) -> Records:
     """A document's id is its path in the folder, without the extension."""
-    texts = (path for path in folder.rglob("*.txt") if path.stem.lower() not in _NOT_A_DOCUMENT)
-    found = {
-        path.relative_to(folder).with_suffix("").as_posix(): path.with_suffix(".ann")
-        for path in (*texts, *folder.rglob("*.ann"))
-        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    }
-    ids = sorted(found)
-    paths = [found[id_] for id_ in ids]
-    lines = {path: read_text(path, encoding) if path.exists() else "" for path in paths}
-    remarks = []
-    if bare := sum(not path.exists() for path in paths):
-        remarks.append(f"{folder}: {counted(bare, 'text')} without an .ann file, so without spans.")
-    return _records(str(folder), lines, encoding, {"id": ids}, remarks)
+    files = {}
+    for place, folders, names in os.walk(folder):
+        folders[:] = filter(_is_visible, folders)
+        parent = Path(place)
+        prefix = "".join(f"{part}/" for part in parent.relative_to(folder).parts)
+        files |= {prefix + name: parent / name for name in filter(_is_visible, names)}
+    annotated = {key[:-4] for key in files if key.endswith(".ann")}
+    texts = {key[:-4] for key in files if key.endswith(".txt")}
+    bare = {id_ for id_ in texts - annotated if id_.lower() not in _NOT_A_DOCUMENT}
+    ids = sorted(annotated | bare)
+    documents = [
+        _Document(
+            str(files.get(f"{id_}.ann") or files[f"{id_}.txt"]),
+            read_text(files[f"{id_}.ann"], encoding) if id_ in annotated else "",
+            _exact_text(files[f"{id_}.txt"], encoding) if id_ in texts else None,
+        )
+        for id_ in ids
+    ]
+    remark = f"{folder}: {counted(len(bare), 'text')} without an .ann file, so without spans."
+    return _records(str(folder), documents, {"id": ids}, [remark] if bare else [])
 
 
 def parse_brat(annotations: str, path: Path, encoding: str) -> Records:
-    return _records(str(path), {path: annotations}, encoding, {}, [])
+    beside = path.with_suffix(".txt")
+    text = _exact_text(beside, encoding) if beside != path and beside.is_file() else None
+    return _records(str(path), [_Document(str(path), annotations, text)], {}, [])
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith(".")
+
+
+def _exact_text(path: Path, encoding: str) -> str:
+    return decoded(read_bytes(path), str(path), encoding, newline="")
 
 
 def _records(
-    name: str,
-    files: Mapping[Path, str],
-    encoding: str,
-    columns: dict[str, list[Any]],
-    remarks: list[str],
+    name: str, documents: list[_Document], columns: dict[str, list[Any]], remarks: list[str]
 ) -> Records:
-    paths = list(files)
-    texts = [_text_beside(path, encoding) for path in paths]
     spans, others = [], 0
-    for path, text in zip(paths, texts, strict=True):
-        refuse_long_lines(files[path], str(path))
-        lines = [(n, line) for n, line in enumerate(files[path].split("\n"), 1) if line.strip()]
-        spans.append([span for n, line in lines if (span := _span(line, text, path, n))])
-        others += len(lines) - len(spans[-1])
+    for place, annotations, text in documents:
+        refuse_long_lines(annotations, place)
+        lines = enumerate(annotations.split("\n"), 1)
+        found = [_span(line, text, place, number) for number, line in lines if line.strip()]
+        spans.append(list(filter(None, found)))
+        others += found.count(None)
     if others:
         remarks.append(f"{name}: {counted(others, 'line')} of relations, events or notes skipped.")
+    places, texts = [each.place for each in documents], [each.text for each in documents]
     if None in texts and any(texts):
-        raise InputError(f"{paths[texts.index(None)]} has no .txt file beside it. Add its text.")
+        raise InputError(f"{places[texts.index(None)]} has no .txt file beside it. Add its text.")
     if None not in texts:
         columns["text"] = list(map(_as_annotated, texts, spans))
     columns["spans"] = spans
-    return Records(
-        name,
-        columns,
-        columns.__getitem__,
-        list(map(str, paths)),
-        tuple(remarks),
-        unit="characters",
-    )
-
-
-def _text_beside(annotations: Path, encoding: str) -> str | None:
-    path = annotations.with_suffix(".txt")
-    if path == annotations or not path.is_file():
-        return None
-    return decoded(read_bytes(path), str(path), encoding, newline="")
+    return Records(name, columns, columns.__getitem__, places, tuple(remarks), unit="characters")
 
 
 def _as_annotated(text: Any, spans: list[dict[str, Any]]) -> Any:
@@ -91,12 +96,12 @@ def _as_annotated(text: Any, spans: list[dict[str, Any]]) -> Any:
     return text
 
 
-def _span(line: str, text: str | None, path: Path, number: int) -> dict[str, Any] | None:
+def _span(line: str, text: str | None, place: str, number: int) -> dict[str, Any] | None:
     if not (found := _SPAN.fullmatch(line)):
         if _NOT_A_SPAN.match(line):
             return None
         raise InputError(
-            f"{path}, line {number}: {shown(line)} is not a brat annotation. A span is written "
+            f"{place}, line {number}: {shown(line)} is not a brat annotation. A span is written "
             "'T1<tab>LABEL START END<tab>TEXT'."
         )
     id_, label, start, end, more, quoted = found.groups()
@@ -106,7 +111,7 @@ def _span(line: str, text: str | None, path: Path, number: int) -> dict[str, Any
         gaps = [(text or "")[left:right] for left, right in pairwise(ends)][::2]
         if not all(gap.isspace() and "\n" in gap for gap in gaps):
             raise InputError(
-                f"{path}, line {number}: {id_} ({shown(quoted)}) is discontinuous, and only "
+                f"{place}, line {number}: {id_} ({shown(quoted)}) is discontinuous, and only "
                 "unbroken spans can be scored. Make it one span or several, or remove it."
             )
         end, quoted = ends[-1], None

@@ -1,7 +1,5 @@
-"""Each tool's way of writing tokens and spans, put in the form that `build_documents` takes."""
+"""Each tool's way of writing tokens and labels, put in the form that `build_documents` takes."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from itertools import chain
 from operator import itemgetter
 from typing import Any
@@ -12,18 +10,20 @@ import pyarrow as pa
 from cascabel_metric.core.annotations import Annotation, Origin, SpanLists
 from cascabel_metric.core.arrays import Ints, rows_by_position
 from cascabel_metric.core.corpus import Labelled
-from cascabel_metric.core.errors import InputError, Remedy, counted, listed, shown
+from cascabel_metric.core.errors import InputError, counted, shown
 from cascabel_metric.core.intervals import Intervals
 from cascabel_metric.core.spans import Unit
 from cascabel_metric.formats.dataset import with_class_names
 from cascabel_metric.formats.documents import build_documents
 from cascabel_metric.formats.file_options import FileOptions
 from cascabel_metric.formats.memory import read_annotation, row_offsets
-from cascabel_metric.formats.readers.field_names import LABELS, TEXTS, WORDS
-from cascabel_metric.formats.readers.records import Records
-from cascabel_metric.formats.span_dicts import MAX_OFFSET, read_span_dicts
+from cascabel_metric.formats.readers.field_names import TEXTS, WORDS
+from cascabel_metric.formats.readers.records import Records, collector_paused
+from cascabel_metric.formats.readers.span_dialects import read_spans
+from cascabel_metric.formats.span_dicts import MAX_OFFSET
 
 
+@collector_paused()
 def labelled(records: Records, field: str, words: str | None, options: FileOptions) -> Labelled:
     """The labels in one field. `words` is the field of the tokens or texts, if the user said."""
     text_field = records.first_with(str, [words] if words else TEXTS)
@@ -45,7 +45,9 @@ def labelled(records: Records, field: str, words: str | None, options: FileOptio
             unit = "characters"
         # GLiNER's training data has inclusive ends.
         is_inclusive = options.inclusive_ends or token_field == "tokenized_text"
-        annotation = _spans(cells, records, field, options.offsets or unit, is_inclusive, options)
+        annotation = read_spans(
+            cells, records, field, options.offsets or unit, is_inclusive, options
+        )
         unit = annotation.unit
         if unit is None and tokens is not None and texts is not None:
             unit = _unit_that_fits(annotation, tokens)
@@ -68,7 +70,7 @@ def _holds_tags(sample: Any) -> bool:
 def _tags(records: Records, field: str) -> Annotation:
     column, names = records.column(field), records.class_names.get(field)
     if isinstance(column, list):
-        _require_lists(column, field, records.origin)
+        records.require_lists(column, field)
     try:
         tags = read_annotation(column, records.name)
     except InputError:
@@ -87,20 +89,13 @@ def _refuse_odd_tags(rows: list[Any], origin: Origin) -> None:
                 ) from None
 
 
-def _require_lists(cells: Sequence[Any], field: str, origin: Origin) -> None:
-    if set(map(type, cells)) - {list}:
-        index, cell = next(each for each in enumerate(cells) if not isinstance(each[1], list))
-        problem = "is missing" if cell is None else f"is {shown(cell)}"
-        raise InputError(f"{origin.of_example(index)}: {shown(field)} {problem}. Give a list.")
-
-
 def _tokens(records: Records, field: str, texts: Any) -> tuple[Any, Intervals | None]:
     """Prodigy and spaCy write each token as a dict, with its offsets."""
     first = next(iter(records.sample(field)), None)
     if not isinstance(first, dict) and isinstance(records.column(field), pa.ChunkedArray):
         return records.column(field), None
     rows = records.values(field)
-    _require_lists(rows, field, records.origin)
+    records.require_lists(rows, field)
     if not isinstance(first, dict):
         return rows, None
     try:
@@ -122,86 +117,6 @@ def _tokens(records: Records, field: str, texts: Any) -> tuple[Any, Intervals | 
 def _token_offsets(rows: list[list[Any]], key: str) -> Ints:
     offsets = np.fromiter(map(itemgetter(key), chain.from_iterable(rows)), np.int64)
     return offsets.clip(-1, MAX_OFFSET)
-
-
-def _spans(
-    cells: list[Any],
-    records: Records,
-    field: str,
-    unit: Unit | None,
-    is_inclusive: bool,
-    options: FileOptions,
-) -> SpanLists:
-    origin = records.origin
-    if set(map(type, cells)) - {list}:
-        cells = [_listed(c, origin.of_example(i), options.span_group) for i, c in enumerate(cells)]
-        _require_lists(cells, field, origin)
-    first = next(chain.from_iterable(cells), None)
-    if isinstance(first, dict):
-        if "labels" in first and "label" not in first:
-            cells = [list(chain.from_iterable(map(_one_for_each_label, row))) for row in cells]
-        if "token_start" in first and "start" not in first:  # Prodigy's end is inclusive
-            unit, is_inclusive = "tokens", True
-            cells = _each(cells, _with_token_offsets)
-        if type(first.get("label")) is int:
-            names = records.class_names.get(field) or options.tags.label_names
-            cells = _each(cells, lambda span: _with_label_named(span, names or ()))
-    if is_inclusive:
-        cells = _each(cells, _with_exclusive_end)
-    origin = replace(origin, offsets=row_offsets(cells))
-    return read_span_dicts(list(chain.from_iterable(cells)), origin, unit)
-
-
-def _each(rows: list[Any], change: Any) -> list[Any]:
-    return [list(map(change, row)) for row in rows]
-
-
-def _listed(cell: Any, place: str, span_group: str | None) -> Any:
-    """One example's spans, which some write as a dict."""
-    if not isinstance(cell, dict):
-        return [] if cell is None else cell
-    if wrapper := next((key for key in (span_group, *LABELS[:6]) if key in cell), None):
-        return _listed(cell[wrapper], place, None)
-    lists = {key: value for key, value in cell.items() if isinstance(value, list)}
-    if len(lists) < len(cell):
-        return cell
-    if "start" in cell and len(set(map(len, lists.values()))) == 1:  # a list for each key
-        return [dict(zip(cell, span, strict=True)) for span in zip(*cell.values(), strict=True)]
-    if all(isinstance(each, str) for each in chain.from_iterable(cell.values())):
-        return [{"text": text, "label": label} for label, texts in cell.items() for text in texts]
-    if len(cell) > 1 or span_group:
-        remedy = Remedy("To choose one", "span_group", next(iter(cell)))
-        raise InputError(f"{place} has the span groups {listed(cell)}.", remedy)
-    return next(iter(cell.values()))
-
-
-def _one_for_each_label(span: Any) -> list[Any]:
-    """Label Studio lets a region have several."""
-    if isinstance(span, dict) and isinstance(labels := span.get("labels"), list) and labels:
-        return [{**span, "label": label} for label in labels]
-    return [span]
-
-
-def _with_token_offsets(span: Any) -> Any:
-    if not isinstance(span, dict):
-        return span
-    return span | {"start": span.get("token_start"), "end": span.get("token_end")}
-
-
-def _with_label_named(span: Any, names: Sequence[str]) -> Any:
-    if not isinstance(span, dict) or type(id_ := span.get("label")) is not int:
-        return span
-    return span | {"label": names[id_] if 0 <= id_ < len(names) else str(id_)}
-
-
-def _with_exclusive_end(span: Any) -> Any:
-    match span:
-        case [start, int() as end, *rest]:
-            return [start, end + 1, *rest]
-        case dict():
-            ends = (key for key, value in span.items() if "end" in key and type(value) is int)
-            return span | {key: span[key] + 1 for key in ends}
-    return span
 
 
 def _unit_that_fits(spans: SpanLists, tokens: Any) -> Unit:

@@ -1,4 +1,4 @@
-"""Finds the examples in JSON, however a tool has wrapped them, and gives each as a flat dict."""
+"""Finds the examples in JSON, however a tool has wrapped them."""
 
 from collections.abc import Callable, Collection
 from itertools import chain
@@ -8,6 +8,7 @@ from cascabel_metric.core.errors import InputError, counted, shown
 from cascabel_metric.core.styles import is_recognisable
 from cascabel_metric.formats.readers.field_names import KNOWN, TEXTS, WORDS
 from cascabel_metric.formats.readers.json_values import parse_json
+from cascabel_metric.formats.readers.label_studio import is_task, read_tasks
 from cascabel_metric.formats.readers.records import Records
 
 _WRAPPERS = ("data", "examples", "documents", "sentences", "rows", "records", "tasks", "items")
@@ -32,11 +33,10 @@ def parse_examples(text: str, name: str, choose: Callable[[Collection[str]], str
 
     if set(map(type, values)) != {dict}:
         values = [_as_dict(value, place(index)) for index, value in enumerate(values)]
-    remarks = []
-    if any(isinstance(values[0].get(key), dict) for key in ("data", "row")):
-        remarks += _on_annotators(values, name)
-        values = list(map(_flat_task, values))
     places: Any = None if is_whole else lines
+    if is_task(values[0]):
+        return read_tasks(values, name, places)
+    remarks = []
     keys = dict.fromkeys(chain.from_iterable(values))
     if "answer" in keys:  # Prodigy's
         kept = [i for i, value in enumerate(values) if value.get("answer") not in _PASSED_OVER]
@@ -61,7 +61,7 @@ def _unwrapped(value: Any) -> list[Any]:
         return [value]
     for key in (*_WRAPPERS, "annotations", "predictions"):
         if isinstance(inner := value.get(key), list) and inner and not _is_one_example(inner):
-            return [value] if isinstance(value.get("data"), dict) else inner
+            return [value] if is_task(value) else inner
     if not value.keys() & KNOWN and all(isinstance(v, dict | list) for v in value.values()):
         return [{"id": key, **_as_dict(inner, key)} for key, inner in value.items()]
     return [value]
@@ -111,57 +111,3 @@ def _as_dict(value: Any, place: str) -> dict[str, Any]:
 def _are_tags(values: list[Any]) -> bool:
     """Tells [['Ada', 'spoke'], ['B-PER', 'O']] from [['Ada', 'B-PER'], ['spoke', 'O']]."""
     return all(not isinstance(value, str) or is_recognisable(value) for value in values)
-
-
-def _flat_task(task: dict[str, Any]) -> dict[str, Any]:
-    """Label Studio keeps the text under `data`, and the spans in each annotation's `result`."""
-    data = task.get("data", task.get("row"))
-    if not isinstance(data, dict):
-        return task
-    flat = data | {key: value for key, value in task.items() if key not in ("data", "row")}
-    texts = [value for value in data.values() if isinstance(value, str)]
-    if len(texts) == 1 and not data.keys() & TEXTS:
-        flat["text"] = texts[0]
-    if "completions" in flat:
-        flat["annotations"] = flat.pop("completions")
-    if all(type(each) is int for each in _as_list(flat.get("predictions"))):
-        flat["predictions"] = None  # an export may have only their ids
-    for key in ("annotations", "predictions"):
-        if (attempts := _attempts(flat.get(key))) is not None:
-            flat[key] = _regions(attempts[0]["result"]) if attempts else None
-    return flat
-
-
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
-def _attempts(value: Any) -> list[dict[str, Any]] | None:
-    """Those that were not cancelled, with any ground truth first. None for other tools' lists."""
-    if not isinstance(value, list) or not all(
-        isinstance(each, dict) and isinstance(each.get("result"), list) for each in value
-    ):
-        return None
-    kept = (each for each in value if not each.get("was_cancelled"))
-    return sorted(kept, key=lambda each: not each.get("ground_truth"))
-
-
-def _regions(result: list[Any]) -> list[Any]:
-    """Relations, choices and notes are not spans."""
-    return [
-        {"score": each.get("score")} | each["value"]
-        for each in result
-        if isinstance(each, dict)
-        and isinstance(each.get("value"), dict)
-        and "start" in each["value"]
-        and str(each.get("type", "labels")).endswith("labels")
-    ]
-
-
-def _on_annotators(tasks: list[dict[str, Any]], name: str) -> list[str]:
-    return [
-        f"{name}: {counted(several, 'task')} with several {key}. The first was read, or the one "
-        "marked as ground truth."
-        for key in ("annotations", "completions", "predictions")
-        if (several := sum(len(_attempts(task.get(key)) or ()) > 1 for task in tasks))
-    ]

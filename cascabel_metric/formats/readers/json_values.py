@@ -7,9 +7,9 @@ from typing import Any
 
 from cascabel_metric.core.errors import InputError, shown
 
-_OPENING = re.compile(r"\s*[\[{]")
+_OPENING = re.compile(r"\s*(//.*\s*+)*+[\[{]")
 _BRACKETED_WORD = re.compile(r"\s*(\[\d+\]|[\[\]{}]+)[ \t,;|]+[A-Z_]|\s*[\[{][^\W\d]")
-_SPACE = re.compile(r"\s*")
+_VALUE = re.compile(r"\S")
 
 
 def looks_like_json(text: str) -> bool:
@@ -27,9 +27,8 @@ def parse_json(text: str, name: str) -> tuple[list[Any], list[int]]:
     values, lines = [], []
     line, start, end = 1, 0, 0
     try:
-        while (following := _after_spaces(text, end)) < len(text):
-            line += text.count("\n", start, following)
-            start = following
+        while following := _VALUE.search(text, end):
+            line += text.count("\n", start, start := following.start())
             value, end = decode(text, start)
             values.append(value)
             lines.append(line)
@@ -50,9 +49,3 @@ def parse_json(text: str, name: str) -> tuple[list[Any], list[int]]:
     except ValueError:
         raise InputError(f"{name}, line {line} has a number with too many digits.") from None
     return values, lines
-
-
-def _after_spaces(text: str, position: int) -> int:
-    spaces = _SPACE.match(text, position)
-    assert spaces is not None
-    return spaces.end()

@@ -14,9 +14,9 @@ from cascabel_metric.formats.readers import brat, spacy_docs, stored
 from cascabel_metric.formats.readers.json_examples import parse_examples
 from cascabel_metric.formats.readers.json_values import looks_like_json
 from cascabel_metric.formats.readers.record_roles import RecordFile
-from cascabel_metric.formats.readers.records import Records
+from cascabel_metric.formats.readers.records import Records, collector_paused
 from cascabel_metric.formats.readers.sheets import parse_sheet
-from cascabel_metric.formats.text import decoded, read_bytes
+from cascabel_metric.formats.text import decoded, read_bytes, unfenced
 
 LabelledFile: TypeAlias = ColumnFile | RecordFile
 
@@ -34,6 +34,7 @@ _UNREAD = {
 }
 
 
+@collector_paused()
 def open_file(
     source: Any, options: FileOptions, name: str = "test", *, is_training: bool = False
 ) -> LabelledFile:
@@ -76,7 +77,7 @@ def _read_file(
     for opening, kind in _UNREAD.items():
         if re.match(opening, data):
             raise InputError(f"{name} is {kind}.")
-    text = decoded(data, name, encoding)
+    text = unfenced(decoded(data, name, encoding))
     if brat.looks_like_brat(text) or (path.suffix == ".ann" and path.with_suffix(".txt").exists()):
         return brat.parse_brat(text, path, encoding)
     if path.suffix == ".txt" and (annotations := path.with_suffix(".ann")).is_file():

@@ -1,13 +1,28 @@
 """Examples with named fields: what every format comes to, except one with a token a line."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import gc
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pyarrow as pa
 
 from cascabel_metric.core.annotations import Origin
+from cascabel_metric.core.errors import InputError, shown
 from cascabel_metric.core.spans import Unit
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Parsed data has no cycles, and looking for them takes as long as parsing it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +55,20 @@ class Records:
 
     def sample(self, key: str) -> Any:
         """The first value that is not empty, or else an empty one."""
+        column = self.column(key) if key in self.keys else []
         empty = None
-        for cell in self.column(key) if key in self.keys else ():
-            if value := cell.as_py() if isinstance(cell, pa.Scalar) else cell:
+        for value in column if isinstance(column, list) else (cell.as_py() for cell in column):
+            if value:
                 return value
-            empty = empty if cell is None else value
+            empty = empty if value is None else value
         return empty
 
     def first_with(self, kind: Any, keys: Sequence[str]) -> str | None:
         return next((key for key in keys if isinstance(self.sample(key), kind)), None)
+
+    def require_lists(self, cells: Sequence[Any], field: str) -> None:
+        if set(map(type, cells)) - {list}:
+            index, cell = next(each for each in enumerate(cells) if not isinstance(each[1], list))
+            problem = "is missing" if cell is None else f"is {shown(cell)}"
+            place = self.origin.of_example(index)
+            raise InputError(f"{place}: {shown(field)} {problem}. Give a list.")

@@ -4,14 +4,17 @@ import ast
 import csv
 import json
 import re
+from collections.abc import Iterator
 from io import StringIO
+from itertools import islice
 from typing import Any
 
 from cascabel_metric.core.errors import InputError, counted, shown
 from cascabel_metric.core.styles import is_recognisable
-from cascabel_metric.formats.readers.field_names import LABELS, TEXTS, WORDS, may_hold_labels
+from cascabel_metric.formats.headings import ROWS_ABOVE_A_HEADER
+from cascabel_metric.formats.readers.field_names import KNOWN, WORDS, may_hold_labels
 from cascabel_metric.formats.readers.records import Records
-from cascabel_metric.formats.text import refuse_long_lines
+from cascabel_metric.formats.text import MAX_LINE, refuse_long_lines
 
 _SAMPLED_CHARACTERS = 20_000
 _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -21,16 +24,19 @@ _NUMPY_ARRAY = re.compile(rf"\[\s*(?:(?:{_STRING}|-?\d+)\s+)+(?:{_STRING}|-?\d+)
 
 def parse_sheet(text: str, name: str) -> Records | None:
     """None for any other text, such as a table with a token a row."""
-    delimiter = next((each for each in ",\t;" if _has_lists(text, each)), None)
+    delimiter = next((each for each in ",\t;|" if _has_lists(text, each)), None)
     if delimiter is None:
         return None
     refuse_long_lines(text, name)
-    reader = csv.reader(StringIO(text), delimiter=delimiter, strict=True)
+    reader = csv.reader(StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    usual_limit = csv.field_size_limit(MAX_LINE)
     try:
-        (_, header), *rows = ((reader.line_num, row) for row in reader if any(row))
+        header = _header(reader)
+        rows = [(reader.line_num, row) for row in reader if any(map(str.strip, row))]
     except csv.Error as error:
         raise InputError(f"{name}, line {reader.line_num} is not valid CSV: {error}.") from None
-    header = _headings(header)
+    finally:
+        csv.field_size_limit(usual_limit)
 
     def place(index: int) -> str:
         return f"{name}, line {rows[index][0]}"
@@ -44,22 +50,31 @@ def parse_sheet(text: str, name: str) -> Records | None:
     def column(key: str) -> list[Any]:
         cells = [row[header.index(key)] for _, row in rows]
         if key in WORDS or may_hold_labels(key):
-            return [_list_in(cell, place(index)) for index, cell in enumerate(cells)]
+            return [_list_in(cell.strip(), place(index)) for index, cell in enumerate(cells)]
         return cells
 
     return Records(name, header, column, [line for line, _ in rows])
 
 
-def _headings(row: list[str]) -> list[str]:
-    names = (cell.strip() for cell in row)
-    known = {*WORDS, *TEXTS, *LABELS, "id"}
-    return [name.lower() if name.lower() in known else name for name in names]
+def _header(rows: Iterator[list[str]]) -> list[str]:
+    """The first row to name a column of labels, below any title."""
+    for row in islice(rows, ROWS_ABOVE_A_HEADER):
+        names = list(map(_as_field, row))
+        if len(names) > 1 and any(map(may_hold_labels, names)):
+            return names
+    return []
+
+
+def _as_field(heading: str) -> str:
+    """'NER Tags' is `ner_tags`. A heading that means nothing to us stays as it is."""
+    field = "_".join(heading.lower().split())
+    return field if field in {*KNOWN, "id"} or may_hold_labels(field) else heading.strip()
 
 
 def _has_lists(text: str, delimiter: str) -> bool:
-    sample = StringIO(text[:_SAMPLED_CHARACTERS].lstrip("\n"))
-    rows = csv.reader(sample, delimiter=delimiter)
-    columns = [i for i, heading in enumerate(_headings(next(rows, []))) if may_hold_labels(heading)]
+    sample = StringIO(text[:_SAMPLED_CHARACTERS])
+    rows = csv.reader(sample, delimiter=delimiter, skipinitialspace=True)
+    columns = [i for i, heading in enumerate(_header(rows)) if may_hold_labels(heading)]
     cells = [row[i] for row in rows for i in columns if i < len(row) and row[i]] if columns else []
     return any(2 * sum(map(is_list, cells)) > len(cells) for is_list in (_is_literal, _is_tag_list))
 
