@@ -8,7 +8,6 @@ from itertools import pairwise, product
 import pytest
 
 import cascabel_metric as cm
-from cascabel_metric.analysis.system import input_data
 from cascabel_metric.core.reading_order import Mention, ReadingOrder
 from cascabel_metric.report.wording import input_notes
 
@@ -43,7 +42,7 @@ def test_what_is_not_in_the_text_is_spurious_and_listed():
     assert casc.error_counts() == {"spurious": 2, "missed": 1}
     assert casc.token_scores().fp == 0
     assert {error.predicted[0].text for error in casc.errors("spurious")} == {"Rome", "Parisian"}
-    listed = input_data(casc._study.testbed.test, casc._study.system)["unplaced_mentions"]
+    listed = casc.unplaced_mentions()
     assert listed[1] == {
         "example": 1,
         "place": "prediction[1][2]",
@@ -64,15 +63,12 @@ def test_a_mention_for_an_empty_text_is_spurious(other):
 
 def test_equally_good_placements_give_a_mean_and_a_deviation():
     casc = analysed(["Paris"], [(31, 36)])
-    study = casc._study
-    _, rows = study.scored.placements.spread(400, 0)
+    rows = casc.placement_scores(draws=400)
     f1 = next(row for row in rows if row["figure"] == "strict_f1")
     assert (f1["mean"], f1["sd"]) == pytest.approx((0.5, 0.5), abs=0.07)
     report = casc.report()
-    report["input"] |= input_data(study.testbed.test, study.system)
     assert any("1 mention could as well" in note and "±" in note for note in input_notes(report))
-    certain = analysed(["Paris", "Paris", "Paris"])._study
-    assert input_data(certain.testbed.test, certain.system)["placements"] is None
+    assert analysed(["Paris", "Paris", "Paris"]).report()["input"]["placements"] is None
 
 
 def test_every_placement_in_reading_order_is_as_likely():

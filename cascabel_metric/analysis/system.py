@@ -130,6 +130,8 @@ def input_data(testbed_test: Split, system: System | None) -> dict[str, Any]:
         "cutting_predictions": _cutting(test, system.evaluation.match.predicted),
         "joined_on_ids": lineup.is_joined,
         "missing_examples": missing_examples(test, system),
+        "respelled": lineup.respelled.shape[1],
+        "first_respelled": None,
         "retokenized": int(lineup.is_retokenized.sum()),
         "mentions": len(placements.mentions.listed) if placements else 0,
         "unplaced_mentions": placements.unplaced() if placements else [],
@@ -138,7 +140,6 @@ def input_data(testbed_test: Split, system: System | None) -> dict[str, Any]:
     if lineup.respelled.size:
         assert test.source.corpus is not None and system.source.corpus is not None
         ours, theirs = lineup.respelled[:, 0].tolist()
-        data["respelled"] = lineup.respelled.shape[1]
         data["first_respelled"] = {
             "gold": test.source.corpus.tokens[ours].as_py(),
             "predicted": system.source.corpus.tokens[theirs].as_py(),

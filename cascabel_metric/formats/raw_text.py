@@ -70,7 +70,8 @@ def split_texts(texts: pa.Array) -> Corpus:
 
 
 def _kinds(characters: Ints) -> Ints:
-    alphabet = np.flatnonzero(np.bincount(characters))
+    # Most characters are ASCII, and comparing is quicker than counting.
+    alphabet = np.flatnonzero(np.bincount(np.append(np.arange(128), characters[characters > 127])))
     strings = arrow.from_code_points(alphabet, np.arange(len(alphabet) + 1))
     matches = [arrow.to_numpy(pc.match_substring_regex(strings, p)) for p in _PATTERNS.values()]
     kind_of = np.zeros(alphabet.max(initial=0) + 1, np.uint8)

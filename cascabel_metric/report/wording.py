@@ -91,7 +91,7 @@ def _mention_notes(noted: dict[str, Any]) -> Iterator[str]:
     if unplaced := noted.get("unplaced_mentions"):
         yield (
             f"{counted(len(unplaced), 'mention')} not in the text, counted as spurious: "
-            f"{listed(row['text'] for row in unplaced)}."
+            f"{listed(dict.fromkeys(row['text'] for row in unplaced))}."
         )
     if spread := noted.get("placements"):
         figures = spread["figures"]
