@@ -25,7 +25,7 @@ def _beside_nervaluate() -> None:
         [{"start": 10 * i, "end": 10 * i + 5, "label": rng.choice(LABELS)} for i in range(5)]
         for _ in range(100_000)
     ]
-    mistakes = [{}] * 8 + [{"label": "PER"}, {"end": 48}]
+    mistakes: list[dict[str, Any]] = [{}] * 8 + [{"label": "PER"}, {"end": 48}]
     predicted = [[span | rng.choice(mistakes) for span in spans] for spans in gold]
     settle()
     ours = seconds(lambda: cm.score(references=gold, predictions=predicted))
