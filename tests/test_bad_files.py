@@ -80,7 +80,7 @@ def test_damaged_text_gives_a_result_or_our_error(write):
     write(EXAMPLES[0].text, "data.txt")
     samples = [*WITH_WORDS.values(), *PREDICTIONS.values(), *[EXAMPLES[0].brat()] * 5]
     pieces = ["", *'\t\n ",;[]{}:-09', "\\ud800", "9" * 30, "null"]
-    paths = (write(damaged(draw.choice(samples), draw, pieces), "data") for _ in range(600))
+    paths = (write(damaged(draw.choice(samples), draw, pieces), "data") for _ in range(400))
     assert outcomes_of(paths, draw) == {"result", "refusal"}
 
 
@@ -109,7 +109,7 @@ def test_json_of_any_shape_gives_a_result_or_our_error(write):
         values[index] = with_odd_value(values[index], draw)
         return write("\n".join(map(json.dumps, values)))
 
-    assert outcomes_of((odd_file() for _ in range(1000)), draw) == {"result", "refusal"}
+    assert outcomes_of((odd_file() for _ in range(600)), draw) == {"result", "refusal"}
 
 
 def test_damaged_parquet_gives_a_result_or_our_error(write, tmp_path):

@@ -48,6 +48,7 @@ VARIANTS = {
     "comments as wide as a row": laid_out("{word} {tag}", above="# note\n"),
     "numbered, with fillers": laid_out("{n}\t{word}\t{tag}\t-\t-"),
     "chunks before the tags": laid_out("{word} NN B-NP {tag}", before="-DOCSTART- -X- -X- O\n\n"),
+    "chunks after the tags": laid_out("{word} {tag} NN B-NP"),
     "semicolons": laid_out("{word};{tag}", between=";\n").replace('";', '"""";'),
     "tabs, with quotes as a spreadsheet writes them": laid_out().replace('"', '""""'),
     "tabs, with every cell quoted": laid_out('{quoted}\t"{tag}"'),
@@ -138,6 +139,26 @@ def test_a_header_says_which_column_is_the_prediction(write, header):
     path = write(laid_out("{word} O {tag}", before=f"{header}\n"))
     for files in ((path,), (CLEAN, None, path), (path, None, path)):
         assert cm.Cascabel.from_conll(*files).error_counts() == {"missed": 5}
+
+
+def test_layers_by_heading_or_by_option(write):
+    rows = "Real B-ORG O\nMadrid I-ORG B-LOC\nwon O O\n"
+    spans = [{"start": 0, "end": 2, "label": "ORG"}, {"start": 1, "end": 2, "label": "LOC"}]
+    assert cm.read(write(f"word outer inner\n{rows}"))[0]["spans"] == spans
+    numbered = "".join(f"{n} {row}\n" for n, row in enumerate(rows.splitlines(), 1))
+    assert cm.read(write(numbered))[0]["spans"] == spans
+    assert cm.read(write(rows), tag_column="2,3")[0]["spans"] == spans
+
+
+def test_two_layers_of_gold_and_of_predictions(write):
+    path = write("1 Real B-ORG O B-ORG O\n2 Madrid I-ORG B-LOC I-ORG O\n3 won O O O O\n")
+    casc = cm.Cascabel.from_files(path)
+    assert (casc.span_scores().tp, casc.error_counts()) == (1, {"missed": 1})
+
+
+def test_a_sheet_of_ids(write):
+    path = write("sentence_id,word,label,checked\n0,Ada,1,1\n0,spoke,0,1\n1,Bo,1,0\n")
+    assert list(cm.read(path, label_names=["O", "B-X"])["ner_tags"]) == [["B-X", "O"], ["B-X"]]
 
 
 def test_the_gold_is_not_scored_against_its_own_copy(write):

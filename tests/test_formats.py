@@ -6,6 +6,7 @@ import datasets
 import pytest
 
 import cascabel_metric as cm
+from cascabel_metric.formats.word_list import read_word_list
 
 from support import CASES, as_dataset, corpus
 from support.formats import (
@@ -115,6 +116,13 @@ def test_brat_folders_are_joined_by_file_name(brat):
     assert counts(gold / "0.txt", gold / "0.ann") == (3, 0, 0)
 
 
+def test_a_report_never_replaces_a_brat_text(brat, cascabel):
+    gold = brat("gold")
+    for given in (gold, gold / "0.ann"):
+        assert cascabel(given, "-o", gold / "0.txt").exit_code == 2
+    assert (gold / "0.txt").read_text("utf-8") == EXAMPLES[0].text
+
+
 @pytest.mark.parametrize("annotation", ["4 10\tAda Bo", "3 9\tAda Bo", "4 10;12 14\tAda Bo Cy"])
 def test_brat_offsets_across_line_breaks(annotation, write):
     write("Hi\r\nAda Bo\r\nCy", "a.txt")
@@ -211,6 +219,19 @@ def test_groups_come_from_the_gold_file(name, content, write, cascabel):
     report = json.loads(cascabel(path, "--group-by", name, "-f", "json").stdout)
     assert [row["spans"] for row in report["dimensions"] if row["dimension"] == name] == [3, 2]
     assert repr(name) in cascabel(path, "--group-by", "other").stderr
+
+
+def test_mentions_can_be_placed_everywhere(write, cascabel):
+    gold, answer = write("Bo B-X\nand O\nBo B-X\n"), write('{"entities": {"X": ["Bo"]}}', "answer")
+    report = json.loads(cascabel(gold, answer, "--placement", "everywhere", "-f", "json").stdout)
+    assert report["scores"]["strict"]["tp"] == 2
+
+
+@pytest.mark.parametrize(
+    "table", ["word,count\nabrió,1\nnull,2", "My list\n\nn;Word;note\n1; abrió ;a\n2;null;b"]
+)
+def test_a_word_list_is_found_under_its_heading(table, write):
+    assert read_word_list(write(table), "lexicon") == ["abrió", "null"]
 
 
 def test_whatever_takes_a_path_takes_every_format():

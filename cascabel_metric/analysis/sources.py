@@ -9,7 +9,7 @@ from cascabel_metric.core.errors import InputError, shown
 from cascabel_metric.formats.dataset import is_instance, stored_column
 from cascabel_metric.formats.examples import read_examples
 from cascabel_metric.formats.file_options import FileOptions
-from cascabel_metric.formats.readers.opening import open_file
+from cascabel_metric.formats.readers.opening import collector_paused, open_file
 from cascabel_metric.formats.sentences import (
     read_dataset,
     read_predicted_sentences,
@@ -42,6 +42,7 @@ def from_examples(test: Any, training: Any, prediction: Any) -> Sources:
     )
 
 
+@collector_paused()
 def from_files(
     test: Any, training: Any, predictions: Sequence[Any], options: dict[str, Any]
 ) -> list[Sources]:

@@ -11,6 +11,8 @@ from typing import Any
 
 from cascabel_metric.core.errors import InputError
 
+_BRAT_PAIR = (".ann", ".txt")
+
 
 class Format(StrEnum):
     TEXT = "text"
@@ -21,10 +23,19 @@ def check_output(output: Path | None, inputs: Iterable[Path | None]) -> None:
     """Before the work, which may take minutes."""
     if output is None:
         return
-    if output.is_file() and any(p and p.exists() and output.samefile(p) for p in inputs):
-        raise InputError(f"{output} is one of the inputs. Give --output another name.")
+    if any(path and _is_part_of(output, path) for path in inputs):
+        raise InputError(f"{output} is one of the inputs, or in one. Give --output another name.")
     if output.is_dir() or not output.resolve().parent.is_dir():
         raise InputError(f"{output} cannot be written: give a file in a folder that exists.")
+
+
+def _is_part_of(output: Path, input_: Path) -> bool:
+    if input_.is_dir():
+        return output.resolve().is_relative_to(input_.resolve())
+    files = [input_]
+    if input_.suffix in _BRAT_PAIR and input_.with_suffix(".ann").exists():
+        files = [input_.with_suffix(suffix) for suffix in _BRAT_PAIR]
+    return output.is_file() and any(file.exists() and output.samefile(file) for file in files)
 
 
 def deliver(report: dict[str, Any], format_: Format | None, output: Path | None) -> None:

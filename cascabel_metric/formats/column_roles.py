@@ -101,7 +101,7 @@ class ColumnFile:
     @cached_property
     def _ends_in_twins(self) -> bool:
         last_two = [self._tags[index] for index in self._candidates[-2:]]
-        return len(last_two) == 2 and layers.are_twins(*last_two)
+        return len(last_two) == 2 and (layers.are_twins(*last_two) or bool(self._layers))
 
     @cached_property
     def _layers(self) -> Layers:

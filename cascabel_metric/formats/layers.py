@@ -15,6 +15,7 @@ from cascabel_metric.core.styles import OUTSIDE, infer_style
 
 _CHUNKS = frozenset({"np", "vp", "pp", "advp", "adjp", "sbar", "prt", "nc", "vc", "pc"})
 _ENOUGH_TO_TELL = 10
+_DENSE = 0.7
 
 
 def _label_of_tag(tags: Tags) -> dict[str, str]:
@@ -48,6 +49,8 @@ def are_layers(outer: Tags, inner: Tags, *, is_likely: bool) -> bool:
     around, within = _in_one_code([(tags, _label_of_tag(tags)) for tags in (outer, inner)])
     marked = np.count_nonzero(within)
     nested = np.count_nonzero((within > 0) & (around > 0) & (within != around))
+    if np.count_nonzero(around) > _DENSE * len(around) and not are_twins(outer, inner):
+        return False  # another task's tags, which are on nearly every word
     if not is_likely and (marked < _ENOUGH_TO_TELL or not is_much_sparser(inner, outer)):
         return False
     return bool(2 * nested > marked and marked < np.count_nonzero(around))

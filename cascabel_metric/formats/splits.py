@@ -10,7 +10,7 @@ from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.core.errors import InputError, listed
 from cascabel_metric.formats.dataset import class_names, is_instance
 from cascabel_metric.formats.file_options import FileOptions
-from cascabel_metric.formats.readers.opening import open_file, training_name
+from cascabel_metric.formats.readers.opening import read_gold, training_name
 from cascabel_metric.formats.sentences import (
     read_dataset,
     read_sentences,
@@ -34,7 +34,7 @@ def read_split(split: Any, name: str, tokens_column: str, tags_column: str) -> L
             word_column=None if tokens_column == "tokens" else tokens_column,
             tag_column=None if tags_column == "ner_tags" else tags_column,
         )
-        return open_file(split, options, is_training=name.startswith("train")).as_gold()
+        return read_gold(split, options, is_training=name.startswith("train"))
     return read_sentences(split, name)
 
 

@@ -17,7 +17,7 @@ from spacy.vocab import Vocab
 
 from benchmarks import harness
 from cascabel_metric.formats.file_options import FileOptions
-from cascabel_metric.formats.readers.opening import open_file
+from cascabel_metric.formats.readers.opening import read_gold
 
 TOKENS = 1_000_000
 TARGET = 2.0
@@ -40,7 +40,7 @@ def run(corpora: Path) -> None:
 
 def _row(kind: str, path: Path, parse: Callable[[Path], object]) -> list[str]:
     bare = harness.seconds(partial(parse, path), budget=1.5)
-    ours = harness.seconds(lambda: open_file(path, FileOptions()).as_gold(), budget=1.5)
+    ours = harness.seconds(lambda: read_gold(path, FileOptions()), budget=1.5)
     missed = " **missed**" * (ours > TARGET * bare)
     times = map(harness.duration, (bare, ours))
     return [kind, str(parse.__doc__), *times, f"{ours / bare:.2f}×{missed}"]

@@ -131,6 +131,13 @@ WITH_WORDS = {
 }
 
 PREDICTIONS = {
+    "a language model's answer": "```json\n"
+    + lines(
+        lambda e: [
+            s | {"start": str(s["start"]), "label": s["label"] + " "} for s in e.spans(text="text")
+        ]
+    )
+    + "```\n",
     "tags alone": lines(lambda e: e.tags),
     "the pipeline": whole(lambda e: e.spans(label="entity_group", text="word", score=0.9)),
     "GLiNER": lines(lambda e: e.spans(text="text", score=0.8)),

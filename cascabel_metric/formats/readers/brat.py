@@ -31,7 +31,7 @@ def has_annotations(folder: Path) -> bool:
 
 def read_brat_folder(folder: Path, encoding: str) -> Records:
     """A document's id is its path in the folder, without the extension."""
-    files = {}
+    files: dict[str, Path] = {}
     for place, folders, names in os.walk(folder):
         folders[:] = filter(_is_visible, folders)
         parent = Path(place)

@@ -18,12 +18,11 @@ from cascabel_metric.formats.documents import build_documents
 from cascabel_metric.formats.file_options import FileOptions
 from cascabel_metric.formats.memory import read_annotation, row_offsets
 from cascabel_metric.formats.readers.field_names import TEXTS, WORDS
-from cascabel_metric.formats.readers.records import Records, collector_paused
+from cascabel_metric.formats.readers.records import Records
 from cascabel_metric.formats.readers.span_dialects import read_spans
 from cascabel_metric.formats.span_dicts import MAX_OFFSET
 
 
-@collector_paused()
 def labelled(records: Records, field: str, words: str | None, options: FileOptions) -> Labelled:
     """The labels in one field. `words` is the field of the tokens or texts, if the user said."""
     text_field = records.first_with(str, [words] if words else TEXTS)

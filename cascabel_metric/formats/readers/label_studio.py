@@ -16,7 +16,7 @@ def is_task(example: dict[str, Any]) -> bool:
 
 
 def read_tasks(tasks: list[dict[str, Any]], name: str, lines: list[int] | None) -> Records:
-    data = [task["data"] if is_task(task) else {} for task in tasks]
+    data = [each if isinstance(each := task.get("data"), dict) else {} for task in tasks]
     source = dict.fromkeys(chain.from_iterable(data), data)
     source |= dict.fromkeys(chain.from_iterable(tasks), tasks)
     columns, remarks = {}, []
@@ -26,7 +26,7 @@ def read_tasks(tasks: list[dict[str, Any]], name: str, lines: list[int] | None) 
         columns["text"] = [each.get(texts[0]) for each in data]
     for key in (key for key in _ATTEMPTS if key in source):
         attempts = [task.get(key) for task in tasks]
-        if several := sum(isinstance(each, list) and len(each) > 1 for each in attempts):
+        if several := sum([len(each) > 1 for each in attempts if isinstance(each, list)]):
             remarks.append(
                 f"{name}: {counted(several, 'task')} with several {key}. The ground truth was "
                 "read, or else the first that was not cancelled."
@@ -45,10 +45,9 @@ def _spans(attempts: Any) -> Any:
         return attempts
     chosen = None
     for attempt in attempts:
-        if isinstance(attempt, int):  # an export may have only the predictions' ids
-            return None
         if not isinstance(attempt, dict) or not isinstance(attempt.get("result"), list):
-            return attempts
+            # An export may have only the predictions' ids.
+            return None if isinstance(attempt, int) else attempts
         if not attempt.get("was_cancelled") and (not chosen or attempt.get("ground_truth")):
             chosen = attempt
     if chosen is None:

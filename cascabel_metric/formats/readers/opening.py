@@ -1,11 +1,14 @@
 """Tells a file's format by its content, and hands it to the right reader."""
 
+import gc
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.core.errors import InputError, Remedy, listed, shown
 from cascabel_metric.formats.column_roles import ColumnFile
 from cascabel_metric.formats.columns import parse_columns
@@ -14,7 +17,7 @@ from cascabel_metric.formats.readers import brat, spacy_docs, stored
 from cascabel_metric.formats.readers.json_examples import parse_examples
 from cascabel_metric.formats.readers.json_values import looks_like_json
 from cascabel_metric.formats.readers.record_roles import RecordFile
-from cascabel_metric.formats.readers.records import Records, collector_paused
+from cascabel_metric.formats.readers.records import Records
 from cascabel_metric.formats.readers.sheets import parse_sheet
 from cascabel_metric.formats.text import decoded, read_bytes, unfenced
 
@@ -32,6 +35,23 @@ _UNREAD = {
     rb"\x80[\x02-\x05]": "a pickle, which could run code. Save the data as JSON",
     rb"%PDF-|\x89PNG|\xff\xd8\xff|\x7fELF": "a binary file, not labelled text",
 }
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Parsed data has no cycles, and looking for them takes as long as parsing it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@collector_paused()
+def read_gold(source: Any, options: FileOptions, *, is_training: bool = False) -> Labelled:
+    return open_file(source, options, is_training=is_training).as_gold()
 
 
 @collector_paused()

@@ -1,8 +1,6 @@
 """Examples with named fields: what every format comes to, except one with a token a line."""
 
-import gc
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,18 +9,6 @@ import pyarrow as pa
 from cascabel_metric.core.annotations import Origin
 from cascabel_metric.core.errors import InputError, shown
 from cascabel_metric.core.spans import Unit
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Parsed data has no cycles, and looking for them takes as long as parsing it."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 @dataclass(frozen=True, eq=False)
