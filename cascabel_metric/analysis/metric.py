@@ -35,6 +35,7 @@ def score(*, predictions: Any, references: Any, **options: Any) -> Result:
         repair: For ill-formed predicted spans: "conlleval" keeps them, "discard" drops them and
             "error" refuses them.
         zero_division: The value of a precision, recall or F1 with an empty denominator.
+        threshold: Drop predicted spans with a lower `score`: one number, or one for each label.
         intervals: Add each score's 95% bootstrap interval as `<score>_low` and `<score>_high`, and
             `errors_<type>_mean` and `errors_<type>_sd`.
         resamples, seed: For those, by default 1000 and 0.

@@ -145,7 +145,12 @@ def concatenate(batches: Sequence[Annotation]) -> Annotation:
         cuts = np.hstack(
             [np.zeros((2, len(b.start)), np.int64) if b.cuts is None else b.cuts for b in lists]
         )
-    return SpanLists(start, end, codes, names, offsets, origin, unit, cuts=cuts)
+    score = None
+    if any(batch.score is not None for batch in lists):
+        score = np.concatenate(
+            [np.full(len(b.start), np.nan) if b.score is None else b.score for b in lists]
+        )
+    return SpanLists(start, end, codes, names, offsets, origin, unit, score, cuts=cuts)
 
 
 def _in_shared_codes(batches: Sequence[Annotation]) -> tuple[Ints, tuple[str, ...]]:

@@ -23,6 +23,7 @@ from cascabel_metric.core.options import Options
 from cascabel_metric.core.schemes import TagUsage
 from cascabel_metric.core.spans import Axis, Spans
 from cascabel_metric.core.styles import with_ids_named
+from cascabel_metric.core.thresholds import confident
 
 
 class Schemes(NamedTuple):
@@ -105,7 +106,8 @@ class Evaluation:
         sides = [gold.spans, onto_gold(_repaired(predicted, schemes.predictions, options.repair))]
         if corpus is not None and any(side.characters is not None for side in sides):
             sides = list(map(corpus.in_characters, sides))
-        matched = match(*with_shared_labels(sides, options.labels))
+        ours, theirs = with_shared_labels(sides, options.labels)
+        matched = match(ours, confident(theirs, options.threshold, predicted.origin.name))
         return cls(axis, gold, predicted, schemes, matched)
 
     @cached_property

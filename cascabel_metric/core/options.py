@@ -10,6 +10,7 @@ from typing import Any
 from cascabel_metric.core.errors import InputError, listed, shown
 from cascabel_metric.core.schemes import SCHEME_NAMES, WELL_FORMED
 from cascabel_metric.core.styles import ID
+from cascabel_metric.core.thresholds import Threshold, parse_threshold
 
 REPAIRS = ("conlleval", "discard", "error")
 PLACEMENTS = ("ordered", "everywhere")
@@ -25,6 +26,7 @@ class Options:
     prediction_scheme: str | None = None
     repair: str = "conlleval"
     zero_division: float = 0.0
+    threshold: Threshold | None = None
     placement: str = "ordered"
 
     @classmethod
@@ -110,4 +112,5 @@ _PARSERS: dict[str, Callable[[str, Any], Any]] = {
     "repair": partial(_one_of, REPAIRS),
     "placement": partial(_one_of, PLACEMENTS),
     "zero_division": _zero_division,
+    "threshold": parse_threshold,
 }
