@@ -14,6 +14,7 @@ from cascabel_metric.analysis.sources import (
 )
 from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.testbed import Testbed
+from cascabel_metric.analysis.views.card import CardViews
 from cascabel_metric.analysis.views.confusion import ConfusionViews
 from cascabel_metric.analysis.views.dimensions import DimensionViews
 from cascabel_metric.analysis.views.measures import MeasureViews
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from datasets import Dataset
 
 
-class Cascabel(ScoreViews, DimensionViews, ConfusionViews, MeasureViews, PlacementViews):
+class Cascabel(ScoreViews, DimensionViews, ConfusionViews, MeasureViews, PlacementViews, CardViews):
     """An analysis. Make one with a `from_*` method; each takes the options of `score` too, and:
 
     lexicon, gazetteer: Lists of strings, or paths, for `in_lexicon` and `in_gazetteer`.
