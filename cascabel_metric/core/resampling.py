@@ -18,10 +18,10 @@ RESAMPLES = 1000
 _TAIL = (1 - CONFIDENCE) / 2
 _MOST_RESAMPLES = 100_000
 _MOST_DRAWN = 8192
-"""More units are dealt at random into bundles, which are drawn in their place. Variances add,
-so this moves an interval's width by about 1%, which is less than another seed does."""
+"""More units are dealt at random into bundles, which are drawn in their place. Variances
+add, so this moves an interval's width by about 1%, which is less than another seed does."""
 _BLOCK = 256
-"""Bundles are drawn so many at a time: a draw is then one byte, and its tally stays in the cache."""
+"""Bundles are drawn so many at a time: a draw is one byte, and its tally stays in the cache."""
 
 Key = TypeVar("Key")
 

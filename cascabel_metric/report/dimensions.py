@@ -41,17 +41,16 @@ def scores(by_bucket: list[Row], errors: list[Row]) -> RenderableType:
             f"{'*' * row['small']}{row['gold']:,}",
             percent(row["recall"], 1),
             between(row["recall_low"], row["recall_high"]),
-            bar(row["recall"] if row["correct_gold"] else 0, "dim" if row["small"] else "green", 8),
+            bar(row["recall"] if row["correct_gold"] else 0, "dim" if row["small"] else "green", 6),
             percent(row["precision"] if row["predicted"] else None, 1),
             percent(row["f1"], 1),
-            f"{row['share_of_errors']:.0%}" if row["wrong"] else "",
             percent(row["cost"], 1) if row["wrong"] else "",
             plain(commonest if row["wrong"] else "", "dim"),
         ]
 
     rows = [ours | theirs for ours, theirs in zip(by_bucket, errors, strict=True)]
-    headings = ("Gold>", "Recall>", ">", "", "Precision>", "F1>", "Errors>", "Cost>", "Most often")
-    legend = "* Under 30 gold spans. Errors is a bucket's share of the gold spans that are wrong."
+    headings = ("Gold>", "Recall>", ">", "", "Precision>", "F1>", "Cost>", "Most often")
+    legend = "* Under 30 gold spans. Cost is the points gained by mending a bucket's gold spans."
     body = (_table(headings, rows, cells), plain(legend, "dim"), *_left_out(rows))
     return section("Scores by dimension", *body)
 

@@ -58,10 +58,10 @@ def method(report: dict[str, Any]) -> Iterator[Text]:
         settings = report["settings"]
         units = counted(intervals["units"], "group" if settings["resample_by"] else "sentence")
         by = f" by {settings['resample_by']}" * (settings["resample_by"] not in (None, "group"))
-        yield plain(
+        note = (
             f"Ranges are {intervals['confidence']:.0%} intervals, from "
             f"{counted(settings['resamples'], 'resample')} of {units}{by}, seed {settings['seed']}."
-            + " So few make them too narrow."
-            * (intervals["units"] < _FEW_UNITS),
-            "dim",
         )
+        yield plain(note, "dim")
+        if intervals["units"] < _FEW_UNITS:
+            yield plain("With so few to draw from, they are too narrow.", "dim")

@@ -12,6 +12,7 @@ from rich.text import Text
 
 # Control characters could move the cursor, and directional overrides could reorder a whole line.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_LONGEST_NAME = 28
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
@@ -64,6 +65,8 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Tabl
             no_wrap=is_number,
             overflow="fold",
         )
+    if shown[:1] == [0]:  # short of room, any other column should wrap before the rows' names
+        grid.columns[0].no_wrap |= all(row[0].cell_len <= _LONGEST_NAME for row in cells)
     for row in cells:
         grid.add_row(*(row[index] for index in shown if index < len(row)))
     return grid

@@ -8,13 +8,20 @@ from rich.text import Text
 
 from cascabel_metric.core.errors import counted
 from cascabel_metric.core.objective import Objective
-from cascabel_metric.report import audit, confusion, dimensions, findings, measures, wording
+from cascabel_metric.report import (
+    audit,
+    confusion,
+    dimensions,
+    examples,
+    findings,
+    measures,
+    wording,
+)
 from cascabel_metric.report.terminal import (
     aligned,
     and_more,
     bar,
     between,
-    inert,
     percent,
     plain,
     rendered,
@@ -47,7 +54,7 @@ def _parts(report: dict[str, Any]) -> Iterator[RenderableType]:
         yield _diagnostics(report)
         yield from measures.sections(report)
         if report["examples"]:
-            yield _examples(report["examples"], report["settings"]["test"])
+            yield examples.first_errors(report["examples"], report["settings"]["test"])
     else:
         yield from audit.counts(report["audit"])
         if report["dimensions"]:
@@ -186,35 +193,3 @@ def _diagnostics(report: dict[str, Any]) -> RenderableType:
         for name, share in report["diagnostics"].items()
     )
     return section("Diagnostics", aligned(rows, right=1))
-
-
-def _examples(examples: list[dict[str, Any]], gold_name: str) -> RenderableType:
-    body: list[RenderableType] = []
-    for example in examples:
-        place = example["place"].removeprefix(f"{gold_name}, ")
-        body.append(Text.assemble(example["error_type"], plain(f"  {place}", "dim")))
-        sides = (("gold", "green"), ("predicted", "red"))
-        body.append(
-            aligned(
-                (plain(f"  {side}", "dim"), _marked(example, side, style)) for side, style in sides
-            )
-        )
-    return section("The first error of each type", *body)
-
-
-def _marked(example: dict[str, Any], side: str, style: str) -> Text:
-    """The example's words, with one side's spans written as `[Ada Lovelace]PER`."""
-    spans, first = example[side], example["first_word"]
-    words = []
-    for position, word in enumerate(example["words"], first):
-        opening = "[" * sum(span["start"] == position for span in spans)
-        closing = "".join(
-            f"]{inert(s['label'])}" for s in reversed(spans) if s["end"] == position + 1
-        )
-        is_inside = any(span["start"] <= position < span["end"] for span in spans)
-        words.append(
-            Text.assemble(plain(opening + word, style if is_inside else ""), (closing, style))
-        )
-    before = [Text("…", "dim")] if first else []
-    after = [Text("…", "dim")] if first + len(words) < example["sentence_length"] else []
-    return Text(" ").join([*before, *words, *after])

@@ -1,12 +1,13 @@
 """Intervals and findings: their speed beside seqeval and seqscore, and how often they are right."""
 
 import random
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from timeit import timeit
 from typing import Any
 
+import numpy as np
 from seqeval.metrics import classification_report
 
 import cascabel_metric as cm
@@ -24,8 +25,11 @@ from benchmarks.harness import (
     write_columns,
 )
 from benchmarks.scoring import GOLD, PREDICTED, dense, sparse, with_labels
+from cascabel_metric.core.arrays import Ints
+from cascabel_metric.core.objective import ratio
+from cascabel_metric.core.resampling import RESAMPLES, resampled_sums, share_intervals
 
-_TEST_SETS = 1000
+_TEST_SETS = 3000
 _RUNS = 100
 
 
@@ -39,7 +43,7 @@ def run(corpora: Path) -> None:
     print_table("1,000,000 tokens", ["", "Target", *workloads], rows)
     print_table(
         f"Coverage of 95% intervals, on {_TEST_SETS:,} test sets drawn from WNUT-17",
-        ["Score", "Gold spans", "Coverage"],
+        ["Score", "Coverage"],
         coverage(sparse(corpora)),
     )
     print_table(f"Slice findings, in {_RUNS} runs", ["Errors", "Outcome", "Runs"], planted(corpora))
@@ -54,12 +58,14 @@ def speed(sentences: list[Sentence]) -> dict[tuple[str, str], str]:
         vars(casc._study).pop("statistics", None)  # or it would be cached
         casc.intervals(), casc.findings(), casc.scores_by_dimension()
 
-    report = seconds(lambda: classification_report(gold, predicted, zero_division=0))
+    report = timeit(
+        lambda: classification_report(gold, predicted, zero_division=0), "gc.enable()", number=1
+    )
     metric = seconds(lambda: cm.score(predictions=predicted, references=gold, intervals=True), 1)
     with TemporaryDirectory() as folder:
         files = [write_columns(Path(folder, str(tag)), sentences, tag) for tag in (GOLD, PREDICTED)]
         flags = ("--labels", "BIO", "--repair-method", "conlleval", "--quiet", "--reference")
-        seqscore = seconds(command("seqscore", "score", *flags, *files))
+        seqscore = timeit(command("seqscore", "score", *flags, *files), number=1)
         whole, bare = (seconds(command("cascabel", *files, *f)) for f in ([], ["--no-intervals"]))
     return {
         ("seqeval's `classification_report`", ""): duration(report),
@@ -74,40 +80,43 @@ def speed(sentences: list[Sentence]) -> dict[tuple[str, str], str]:
 
 
 def coverage(population: list[Sentence]) -> list[list[str]]:
-    """The truth is a real system's score on the whole set, and test sets are drawn from that."""
-    examples = list(zip(*(column(population, i) for i in (0, GOLD, PREDICTED)), strict=True))
+    """The truth is a real system's score on the whole set, and test sets are drawn from that.
 
-    def estimates(sample: list[Any], seed: int) -> dict[str, tuple[Any, ...]]:
-        casc = cm.Cascabel.from_sentences(
-            [example[:2] for example in sample], prediction=[e[2] for e in sample], seed=seed
-        )
-        labels, spans = casc.scores_by_label(), casc.span_scores().support
-        scores = {r["score"]: (r["value"], r["low"], r["high"]) for r in casc.intervals()}
-        overall = ("strict_precision", "strict_recall", "strict_f1", "token_f1", "macro_f1")
-        found = {f"`{name}`": (*scores[name], spans) for name in overall}
-        for label in ("person", "product", "corporation"):
-            found[f"F1 of {label}"] = (*scores[f"label_{label}_f1"], labels[label].support)
-        for row in casc.scores_by_dimension():
-            if (row["dimension"], row["bucket"]) in (
-                ("length", "2"),
-                ("casing", "lower"),
-                ("quoted", "yes"),
-            ):
-                name = f"Recall with {row['dimension']} = {row['bucket']}"
-                found[name] = row["recall"], row["recall_low"], row["recall_high"], row["gold"]
-        (row,) = (row for row in casc.error_costs() if row["error_type"] == "missed")
-        return found | {"Cost of missed spans": (row["cost"], row["low"], row["high"], spans)}
+    Sentences are drawn as their counts, since it takes thousands of sets to tell 93% from 95%.
+    """
+    words, gold, predicted = (column(population, index) for index in (0, GOLD, PREDICTED))
+    casc = cm.Cascabel.from_sentences(list(zip(words, gold, strict=True)), prediction=predicted)
+    tables = {side: casc.span_table(side) for side in ("gold", "predicted")}
 
-    truth, draw = estimates(examples, 0), random.Random(0)
-    covered = Counter(
-        name
-        for seed in range(_TEST_SETS)
-        for name, (_, low, high, _) in estimates(
-            draw.choices(examples, k=len(examples)), seed
-        ).items()
-        if low <= truth[name][0] <= high
-    )
-    return [[name, f"{truth[name][3]:,}", f"{covered[name] / _TEST_SETS:.1%}"] for name in truth]
+    def count(side: str, **values: object) -> Ints:
+        chosen = (s["example"] for s in tables[side] if values.items() <= s.items())
+        return np.bincount(np.fromiter(chosen, int), minlength=len(words))
+
+    def share(*sides: str, **values: object) -> list[Ints]:
+        correct = np.sum([count(side, outcome="correct", **values) for side in sides], axis=0)
+        return [correct, np.sum([count(side, **values) for side in sides], axis=0)]
+
+    shares = {
+        "Precision": share("predicted"),
+        "Recall": share("gold"),
+        "F1": share(*tables),
+        "F1 of person (429 spans)": share(*tables, label="person"),
+        "F1 of product (127)": share(*tables, label="product"),
+        "F1 of corporation (66)": share(*tables, label="corporation"),
+        "Recall with length = 2 (220)": share("gold", length=2),
+        "Recall with casing = lower (203)": share("gold", casing="lower"),
+        "Recall with casing = mixed (23)": share("gold", casing="mixed"),
+        "Recall with quoted = yes (15)": share("gold", quoted=True),
+    }
+    counts = np.array(list(shares.values())).swapaxes(0, 1)
+    truth, draw = np.divide(*counts.sum(axis=-1)), np.random.default_rng(0)
+    covered = np.zeros(len(shares))
+    for seed in range(_TEST_SETS):
+        sample = counts[..., draw.integers(len(words), size=len(words))]
+        part, whole = np.dstack([sample.sum(axis=-1), resampled_sums(sample, RESAMPLES, seed)])
+        low, high = share_intervals(ratio(part, whole), whole[:, 0]).T
+        covered += (low <= truth) & (truth <= high)
+    return [[name, f"{n / _TEST_SETS:.1%}"] for name, n in zip(shares, covered, strict=True)]
 
 
 def planted(corpora: Path) -> list[list[str]]:
