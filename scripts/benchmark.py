@@ -9,7 +9,17 @@ from importlib import import_module
 from os import cpu_count
 from pathlib import Path
 
-SUITES = ("scoring", "profiling", "shape", "perturbing", "models")
+SUITES = (
+    "scoring",
+    "profiling",
+    "shape",
+    "perturbing",
+    "models",
+    "reading",
+    "spans",
+    "statistics",
+    "comparing",
+)
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ from support import corpus
 from support.strategies import as_dicts, overlapping_spans
 
 WORDS = [
-    *("el", "El", "ÑU", "iPhone", "Straße", "ǅep", "ẞ", "3", "3D", "New York", "New", "York"),
+    *("el", "El", "ÑU", "iPhone", "Straße", "ǅep", "ẞ", "3ª", "3", "3D", "New York", "New", "York"),
     *("東京", "नमस्ते", "שלום", unicodedata.normalize("NFD", "Ávila"), "Ávila", ""),
     *("¿", "—", "...", '"', "«", "»", "„", "「", "``", "$"),
 ]
@@ -136,3 +136,9 @@ def test_a_frequency_list_is_a_lexicon(write):
 def test_an_unclear_word_list_is_refused(write, content, message):
     with pytest.raises(cm.InputError, match=message):
         listed(gazetteer=write(content))
+
+
+def test_hyphenated_words_are_alphabetic():
+    test = [(["hip-hop", "-", "star"], ["B-X", "I-X", "I-X"])]
+    (row,) = cm.Cascabel.from_sentences(test, lexicon=["star"]).span_table()
+    assert row["in_lexicon"] == "some"

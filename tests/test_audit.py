@@ -37,7 +37,10 @@ def values(table):
 
 
 def test_counts(found):
-    assert values(found.splits) == [("train", 5, 7, 5, "IOB2"), ("test", 4, 7, 4, "IOB2")]
+    assert values(found.splits) == [
+        ("train", 5, 7, 5, "IOB2", True),
+        ("test", 4, 7, 4, "IOB2", False),
+    ]
     assert values(found.labels) == [
         ("train", "LOC", 1),
         ("train", "PER", 4),
@@ -80,3 +83,10 @@ def test_a_profile_on_the_command_line_includes_it(cascabel):
     assert len(report["audit"]["leaked"]) == 24
     assert report["audit"]["leaked"][0]["place"] == f"{gold}, line 1"
     assert "Audit" in cascabel(gold).stdout
+
+
+def test_leaks_are_never_said_to_be_none_unchecked():
+    splits = {"fit": TRAINING, "test": TEST}
+    assert "not checked" in cm.audit(splits).summary()
+    assert len(cm.audit(splits, training="fit").leaked) == 1
+    assert len(cm.audit({"en_train": TRAINING, "en_test": TEST}).leaked) == 1

@@ -29,9 +29,46 @@ def test_the_reports_are_the_librarys(cascabel):
     assert json.loads(cascabel(GOLD, BASELINE, "-f", "json").stdout) == casc.report()
 
 
-def test_several_predictions(cascabel):
-    systems = json.loads(cascabel(GOLD, BASELINE, IMPROVED, "-f", "json").stdout)["systems"]
-    assert [system["errors"]["missed"] for system in systems] == [4, 2]
+def test_several_predictions_are_compared(cascabel):
+    runs = (f"old={BASELINE}", f"new={IMPROVED}", f"new={IMPROVED}")
+    report = json.loads(
+        cascabel(GOLD, *runs, "--system-label-map", "old:ORG=", "-f", "json").stdout
+    )
+    assert [run["settings"]["system"] for run in report["systems"]] == ["old", "new", "new"]
+    assert [run["labels"].get("ORG", {}).get("tp", 0) > 0 for run in report["systems"]] == [
+        False,
+        True,
+        True,
+    ]
+    assert [row["system"] for row in report["comparison"]["ranking"]] == ["new", "old"]
+
+
+@pytest.mark.parametrize(
+    ("name", "mark"),
+    [("a.md", "| "), ("a.tex", "\\toprule"), ("a.csv", "table,"), ("a.txt", "Scores")],
+)
+def test_the_format_follows_the_extension(cascabel, tmp_path, name, mark):
+    assert cascabel(GOLD, BASELINE, "-o", tmp_path / name).exit_code == 0
+    assert mark in (tmp_path / name).read_text()
+
+
+def test_flags_ask_for_more_or_less(cascabel):
+    flags = (
+        "--no-intervals",
+        "--objective",
+        "recall",
+        "--iou",
+        "0.5",
+        "--ngrams",
+        "2",
+        "--no-text",
+    )
+    text = cascabel(GOLD, BASELINE, *flags, "-f", "json").stdout
+    report = json.loads(text)
+    assert (report["intervals"], report["settings"]["objective"]) == (None, "recall")
+    assert {"iou", "suggester"} <= report["measures"].keys()
+    assert "Kepler" not in text
+    assert cascabel(GOLD, BASELINE, "--fail-under", "casing.lower.recall=1%").exit_code == 1
 
 
 def test_flags_reach_the_options(cascabel):

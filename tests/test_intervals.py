@@ -40,7 +40,9 @@ def test_every_interval_is_that_of_scoring_each_resample_afresh(is_nested):
         gold, predicted = nested_spans(1), nested_spans(2)
     result = cm.score(references=gold, predictions=predicted, resamples=50, seed=4)
     afresh = []
-    for times in resampled_sums(np.eye(60, dtype=int), 50, seed=4).astype(int).T:
+    for times in (
+        resampled_sums(np.eye(60, dtype=int), Resampling(np.arange(60), 50, seed=4)).astype(int).T
+    ):
         drawn = np.arange(60).repeat(times)
         assert len(drawn) == 60
         afresh.append(

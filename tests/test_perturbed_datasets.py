@@ -176,3 +176,9 @@ def test_bad_perturbations(perturbations, message):
 def test_bad_datasets(dataset, message):
     with pytest.raises(cm.InputError, match=message):
         cm.perturb(dataset)
+
+
+def test_columns_go_by_what_they_hold_not_by_their_names_alone():
+    row = {"tokens": ["Ada", "left"], "ner_tags": ["B-PER", "O"], "labels": "sport", "length": 2}
+    stale = {"words": ["Ada", "left"], "entities": {"start": [0], "end": [1]}}
+    assert cm.add_quotes(Dataset.from_list([row | stale])).column_names == list(row)

@@ -64,7 +64,9 @@ WAYS = {
         tokens_column="w",
         tags_column="t",
     ),
-    "twice": lambda p: cm.profile(cm.profile(as_dataset(TEST), lexicon=["the"]), p),
+    "twice": lambda p: cm.profile(
+        cm.profile(as_dataset(TEST), lexicon=["the"], dimensions={"x": str}), p
+    ),
 }
 
 
@@ -87,6 +89,7 @@ def test_a_dataset_dict_finds_its_training_split(profiler, expected):
     for result in (
         cm.profile(splits, shape=False),
         cm.profile(splits, profiler),
+        cm.profile(splits, as_dataset(TRAINING[::-1]), shape=False),
         cm.profile(streams, shape=False),
     ):
         assert (added(result["test"]), added(result["train"])) == (expected, own)
@@ -149,8 +152,7 @@ def test_the_cache_is_reused_and_never_stale(tmp_path):
         file(is_training=True),
         file(label_map={"PER": None}),
         *(file(lexicon=[word]) for word in "ab"),
-        file(dimensions={"n": lambda span: 1}),
-        file(dimensions={"n": lambda span: 2}),
+        *(file(dimensions={"n": str}) for _ in "ab"),
     ]
     assert len({file(), *others}) == 1 + len(others)
 
@@ -193,6 +195,11 @@ def test_a_dimension_of_ones_own_keeps_one_type():
         (lambda p: list(stream().map(p)), "batched=True"),
         (lambda p: cm.profile(as_dataset(TEST), p, tags_column="ner"), "no column 'ner'"),
         (lambda p: cm.profile(as_dataset(TEST), p, lexicon=["a"]), "already fitted"),
+        (
+            lambda p: cm.profile(as_dataset(TEST), lexicon=["a"]).map(p, batched=True),
+            "left 'span_in_lexicon'",
+        ),
+        (lambda p: cm.profile(as_dataset([(["a"], ["B-X"])] * 20), p), "label_map"),
         (lambda p: cm.profile(TEST, p), "must be a Dataset"),
         (lambda p: cm.profile(as_dataset([(["a"], [-100])]), p), "dataset[0][0] is -100"),
         (lambda p: cm.profile(as_dataset([*TEST, (["a"], ["?"])]), p), "dataset[26][0]: '?'"),

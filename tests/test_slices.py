@@ -96,6 +96,7 @@ def test_quantile_buckets_hold_what_their_names_say(scale):
         ([0.0] * 9 + [0.5], {"< 0.5": 9, "≥ 0.5": 1}),
         ([2.5, 2.5, float("nan")], {"2.5": 2}),
         ([True, False, False, None], {"yes": 1, "no": 2}),
+        ([0] * 90 + list(range(1, 10)), {"0": 90, "1–3": 3, "4–6": 3, "7+": 3}),
         ([None], {}),
     ],
 )
@@ -163,3 +164,20 @@ def test_a_test_set_without_spans_has_empty_tables(test):
 def test_bad_groups_are_named(options, message):
     with pytest.raises(cm.InputError, match=message):
         cm.Cascabel.from_sentences(GOLD, **options)
+
+
+def test_a_profilers_labels_are_mapped_when_it_is_fitted():
+    label_map = {"PER": "person"}
+    with pytest.raises(cm.InputError, match="same label_map"):
+        cm.Cascabel.from_sentences(
+            GOLD, profiler=cm.Profiler.fit(TRAINING, False), label_map=label_map
+        )
+    profiler = cm.Profiler.fit(TRAINING, False, label_map=label_map)
+    direct = cm.Cascabel.from_sentences(GOLD, TRAINING, shape=False, label_map=label_map)
+    assert cm.Cascabel.from_sentences(GOLD, profiler=profiler).span_table() == direct.span_table()
+
+
+def test_a_label_that_is_not_scored_is_still_no_o_in_training():
+    training = [(["Paris"], ["B-PER"]), (["Paris"], ["B-LOC"])]
+    (row,) = cm.Cascabel.from_sentences(GOLD, training, labels=["LOC"]).inconsistent_labels()
+    assert row["labels"] == {"LOC": 1, "PER": 1}

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 import cascabel_metric as cm
 from cascabel_metric import analysis
 from cascabel_metric.analysis.stress import stress_testbed
-from cascabel_metric.core.resampling import resampled_sums
+from cascabel_metric.core.resampling import Resampling, resampled_sums
 from cascabel_metric.formats.columns import read_columns
 
 from support import EXAMPLES, errors_of, strategies
@@ -124,7 +124,9 @@ def test_the_interval_is_that_of_scoring_each_resample_afresh(name):
         )
         return 2 * len(gold & predicted) / (len(gold) + len(predicted))
 
-    times_drawn = resampled_sums(np.eye(len(GOLD), dtype=int), 100, seed=3).astype(int)
+    times_drawn = resampled_sums(
+        np.eye(len(GOLD), dtype=int), Resampling(np.arange(len(GOLD)), 100, seed=3)
+    ).astype(int)
     resamples = [np.arange(len(GOLD)).repeat(times) for times in times_drawn.T]
     differences = [f1(name, drawn) - f1("original", drawn) for drawn in resamples]
     effect = cm.stress_test(capitals, GOLD, ["lower", name], seed=3, resamples=100).table[name]
@@ -215,3 +217,8 @@ def test_bad_input(dataset, options, message):
 def test_asking_for_a_perturbation_that_was_not_run():
     with pytest.raises(cm.InputError, match="'upper' was not run, only 'original', 'lower'"):
         cm.stress_test(capitals, NAMES, "lower").broken("upper")
+
+
+def test_a_perturbation_that_reorders_rows_is_refused():
+    with pytest.raises(cm.InputError, match="reordered"):
+        cm.stress_test(capitals, NAMES, {"swapped": lambda rows: rows.select([1, 0, 2, 3])})

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -9,36 +10,41 @@ import pyarrow as pa
 
 from cascabel_metric._version import __version__
 from cascabel_metric.analysis.buckets import bucketed
-from cascabel_metric.analysis.groups import groups_in, read_groups
+from cascabel_metric.analysis.groups import groups_in, groups_in_file, read_groups
 from cascabel_metric.analysis.repeats import Repeats
 from cascabel_metric.analysis.tables import Rows
 from cascabel_metric.core.arrays import row_of
-from cascabel_metric.core.errors import InputError
+from cascabel_metric.core.errors import InputError, listed, shown
 from cascabel_metric.core.labels import with_shared_labels
 from cascabel_metric.core.options import Options
 from cascabel_metric.core.spans import Spans
 from cascabel_metric.core.split import Split
 from cascabel_metric.formats.dataset import is_instance
+from cascabel_metric.formats.file_options import FileOptions
+from cascabel_metric.formats.readers.opening import open_file
 from cascabel_metric.formats.splits import read_split, training_name
 
 
 def audit(
     dataset: Any,
     *,
+    training: str | None = None,
     group_by: Any = None,
     tokens_column: str = "tokens",
     tags_column: str = "ner_tags",
     **options: Any,
 ) -> "Audit":
-    """Checks one split or a dict of them: datasets, column files or lists of `(tokens, tags)`.
+    """Checks one split or a dict of them: datasets, files or lists of `(tokens, tags)`.
 
-    `group_by` names columns to count by, and the options are those of `score`.
+    `training` names the training split, if its name does not say 'train'. `group_by` names columns
+    to count by, and the options are those of `score` and `read`.
 
     >>> ada = ["Ada", "spoke"]
     >>> found = audit({"train": [(ada, ["B-PER", "O"])], "test": [(ada, ["O", "O"])]})
     >>> found.leaked[0]["place"], found.conflicts[0]["labellings"]
     ('test[0]', ['[Ada]PER spoke', 'Ada spoke'])
     """
+    files = FileOptions.taken_from(options)
     settings = Options.parse(options)
     given = dataset if isinstance(dataset, Mapping) else {"dataset": dataset}
     if not given:
@@ -46,10 +52,18 @@ def audit(
     splits, groups = {}, {}
     for key, split in given.items():
         name = str(key)
-        splits[name] = Split.of(read_split(split, name, tokens_column, tags_column), settings)
+        splits[name] = Split.of(
+            read_split(split, name, tokens_column, tags_column, files), settings
+        )
         columns = groups_in(split, group_by, name) if is_instance(split, "Dataset") else group_by
+        if group_by and isinstance(split, str | PathLike):
+            columns = groups_in_file(open_file(split, files), name, {"group_by": group_by}).get(
+                "group_by", group_by
+            )
         groups[name] = read_groups(columns, len(splits[name].corpus), name)
-    return Audit.of(splits, groups)
+    if training is not None and training not in splits:
+        raise InputError(f"training is {shown(training)}, but must be one of {listed(splits)}.")
+    return Audit.of(splits, groups, training)
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,15 +85,21 @@ class Audit:
 
     @classmethod
     def of(
-        cls, splits: Mapping[str, Split], groups: Mapping[str, Mapping[str, pa.Array]]
+        cls,
+        splits: Mapping[str, Split],
+        groups: Mapping[str, Mapping[str, pa.Array]],
+        training: str | None = None,
     ) -> "Audit":
         spans = with_shared_labels([split.spans for split in splits.values()])
         by_label = list(_label_counts(dict(zip(splits, spans, strict=True))))
-        repeats = Repeats(splits, spans)
+        repeats, training = Repeats(splits, spans), training or training_name(splits)
         return cls(
             splits=Rows(
-                ("split", "sentences", "tokens", "spans", "scheme"),
-                ({"split": name, **s.size(), "scheme": s.scheme} for name, s in splits.items()),
+                ("split", "sentences", "tokens", "spans", "scheme", "is_training"),
+                (
+                    {"split": name, **s.size(), "scheme": s.scheme, "is_training": name == training}
+                    for name, s in splits.items()
+                ),
             ),
             labels=Rows(("split", "label", "spans"), by_label),
             groups=Rows(
@@ -92,7 +112,7 @@ class Audit:
             ),
             missing_labels=Rows(("split", "label"), (row for row in by_label if not row["spans"])),
             duplicates=repeats.duplicates(),
-            leaked=repeats.leaked(training_name(splits)),
+            leaked=repeats.leaked(training),
             conflicts=repeats.conflicts(),
             ill_formed=Rows(
                 ("split", "place", "tags", "text"),

@@ -35,7 +35,9 @@ def bucketed(name: str, sides: Sequence[pa.Array], as_categories: bool = False) 
     if pa.types.is_boolean(kind):
         return Buckets(["yes", "no"], [1 - arrow.filled(s.cast(pa.int8()), 2) for s in sides])
     is_whole = pa.types.is_integer(kind)
-    if not pa.types.is_floating(kind) and (as_categories or not is_whole):
+    if pa.types.is_floating(kind):
+        as_categories = as_categories and len(sides[0].unique()) <= 2 * _FEW_VALUES
+    if as_categories or not (is_whole or pa.types.is_floating(kind)):
         return _by_category(sides)
     values = [arrow.filled(side.cast(pa.float64(), safe=False), np.nan) for side in sides]
     edges = list(_LENGTH_EDGES) if name == "length" else _edges(values[0], is_whole)
@@ -88,7 +90,10 @@ def _edges(values: Floats, is_whole: bool) -> list[Any]:
     steps, counts = np.unique(np.floor(np.round(values * 10.0**digits, 6)), return_counts=True)
     cuts: Ints = np.arange(1, len(steps))
     if len(cuts) and not (is_whole and len(steps) <= _FEW_VALUES):
-        share_below = counts.cumsum()[:-1] / len(values)
+        # A value that most spans share would swallow the quartiles, so it weighs as one of them.
+        commonest = counts.argmax()
+        counts[commonest] = min(counts[commonest], max((len(values) - counts[commonest]) // 3, 1))
+        share_below = counts.cumsum()[:-1] / counts.sum()
         nearest = np.abs(share_below[:, None] - _QUANTILES).argmin(axis=0)
         cuts = cuts[nearest[np.diff(share_below[nearest], prepend=-1) > _SLIVER]]
     edges = [round(step / 10.0**digits, digits) for step in steps[cuts].tolist()]

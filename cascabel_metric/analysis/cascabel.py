@@ -157,6 +157,8 @@ class Cascabel(ScoreViews, DimensionViews, ConfusionViews, MeasureViews, Placeme
         """
         from cascabel_metric.analysis.trainer_output import from_trainer_output
 
+        test, training = test_and_training(test, training)
+        options["group_by"] = groups_in(test, options.get("group_by"), "test")
         sources = from_trainer_output(
             output, test, tokenizer, training, tokens_column, tags_column, options
         )
@@ -172,9 +174,9 @@ class Cascabel(ScoreViews, DimensionViews, ConfusionViews, MeasureViews, Placeme
         training = self._study.testbed.training
         return training and to_dataset(training)
 
-    def report(self) -> dict[str, Any]:
-        """Everything, as plain data: the JSON report."""
-        return report_data(self._study)
+    def report(self, **measures: Any) -> dict[str, Any]:
+        """Everything, as plain data: the JSON report. Keywords ask for more measures."""
+        return report_data(self._study, **measures)
 
     def summary(self) -> str:
         """The text report."""

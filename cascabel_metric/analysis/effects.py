@@ -11,7 +11,8 @@ from cascabel_metric.core.annotations import Origin
 from cascabel_metric.core.arrays import Ints, row_of
 from cascabel_metric.core.intervals import Intervals
 from cascabel_metric.core.matching import ERROR_TYPES
-from cascabel_metric.core.resampling import f1_of, interval, resampled_sums
+from cascabel_metric.core.objective import Objective
+from cascabel_metric.core.resampling import Resampling, interval, resampled_sums
 from cascabel_metric.core.scores import Scores, share
 from cascabel_metric.stress.suite import ORIGINAL
 
@@ -57,13 +58,15 @@ class Flip:
 
 
 def effects_of(
-    trials: Mapping[str, Trial], resamples: int, seed: int, zero_division: float
+    trials: Mapping[str, Trial], resampling: Resampling, zero_division: float
 ) -> dict[str, Effect]:
     original = trials[ORIGINAL]
     sentences = len(original.variant.corpus)
     counts = np.stack([trial.counts_by_sentence(sentences) for trial in trials.values()], axis=1)
-    correct, predicted, gold = resampled_sums(counts, resamples, seed)
-    resampled = dict(zip(trials, f1_of(correct, predicted, gold, zero_division), strict=True))
+    correct, predicted, gold = resampled_sums(counts, resampling)
+    resampled = dict(
+        zip(trials, Objective().of(correct, predicted, gold, zero_division), strict=True)
+    )
     return {
         name: _effect(
             original, trial, interval(resampled[name] - resampled[ORIGINAL]), zero_division

@@ -51,7 +51,7 @@ class _Score(NamedTuple):
     """In full, so that no label can be taken for something else."""
 
     def spellings(self) -> set[str]:
-        short = {self.name, re.sub(r"^(scores\.strict|label)\.", "", self.name)}
+        short = {self.name, re.sub(r"^(scores\.strict|label|bucket)\.", "", self.name)}
         short.add(self.name.removeprefix("scores."))
         if self.perturbation is None:
             return short
@@ -82,6 +82,10 @@ class Gates:
             ]
         if self.max_drop and not report.get("perturbations"):
             raise InputError("There is no drop to limit, since no perturbation was run.")
+        if self.max_drop and not any(
+            e["changed_sentences"] for e in report["perturbations"].values()
+        ):
+            return ["No perturbation changed anything, so no drop was tested."]
         if self.fail_under and "scores" not in report:
             raise InputError("There is no score to check. Give a prediction or a model.")
         scores = dict(_scores(report)) if "scores" in report else {}
@@ -95,6 +99,8 @@ def _scores(report: Report, perturbation: str | None = None) -> Iterator[tuple[_
     """Every score, with NaN for one that has nothing to measure."""
     groups = {f"scores.{kind}": scores for kind, scores in report["scores"].items()}
     groups |= {f"label.{label}": scores for label, scores in report["labels"].items()}
+    for side in report.get("scores_by_dimension", {}).values():
+        groups |= {f"bucket.{row['dimension']}.{row['bucket']}": row for row in side}
     values = {f"{group}.{ratio}": groups[group][ratio] for group in groups for ratio in _RATIOS}
     values |= report["averages"] | {"token_accuracy": report["token_accuracy"]}
     values |= {name: report["diagnostics"][name] for name in _DIAGNOSTICS}
@@ -120,6 +126,10 @@ def _too_far(gate: Gate, scores: Mapping[_Score, float]) -> Iterator[str]:
     chosen = _find(gate.name, scores)
     name = min(_Score(None, chosen.name).spellings(), key=len)
     before = scores.get(_Score(None, chosen.name), float("nan"))
+    if chosen.name.startswith("bucket."):
+        raise InputError(
+            f"{gate.name} is a bucket's score, and perturbations move spans between them."
+        )
     if isnan(before):
         raise InputError(f"The original has no {name} to drop from. Choose another score.")
     for score, after in scores.items():
@@ -148,10 +158,15 @@ def _find(name: str, scores: Mapping[_Score, float]) -> _Score:
         in_full = " or ".join(max(score.spellings(), key=len) for score in found)
         raise InputError(f"{shown(name)} is ambiguous. Write {in_full}.")
     names = [score.name.rpartition(".") for score in scores if score.perturbation is None]
-    groups = dict.fromkeys(group.partition(".")[2] for group, _, _ in names if group)
+    groups = dict.fromkeys(
+        group.partition(".")[2]
+        for group, _, _ in names
+        if group and not group.startswith("bucket.")
+    )
     message = (
         f"{shown(name)} is not a score of this report. There are {', '.join(_RATIOS)}, alone or "
-        f"after one of {', '.join(groups)}, as in token.recall; and "
+        f"after one of {', '.join(groups)}, as in token.recall, or after a bucket, as in "
+        "casing.lower.recall; and "
         f"{', '.join(last for group, _, last in names if not group)}."
     )
     if perturbations := list(dict.fromkeys(s.perturbation for s in scores if s.perturbation)):

@@ -23,7 +23,6 @@ from cascabel_metric.core.scores import (
     overall_scores,
     token_accuracy,
 )
-from cascabel_metric.core.split import Split
 
 
 def report_data(study: Study, **measures: Any) -> dict[str, Any]:
@@ -60,7 +59,6 @@ def report_data(study: Study, **measures: Any) -> dict[str, Any]:
         data["input"] |= _repairs(
             "predictions", evaluation.predictions, evaluation.schemes.predictions
         )
-        data["input"] |= _respellings(test, system)
         data |= results_of(system, options) | _statistics(study)
         data |= confusion_data(study)
         data["examples"] = first_errors(test, evaluation)
@@ -115,18 +113,6 @@ def _repairs(name: str, side: Side, scheme: str | None) -> dict[str, Any]:
         f"first_repaired_{name}": first,
         f"merged_{name}": side.repeated,
     }
-
-
-def _respellings(test: Split, system: System) -> dict[str, Any]:
-    first = None
-    if len(system.respelled):
-        assert test.source.corpus is not None and system.source.corpus is not None
-        position = int(system.respelled[0])
-        first = {
-            "gold": test.source.corpus.tokens[position].as_py(),
-            "predicted": system.source.corpus.tokens[position].as_py(),
-        }
-    return {"respelled": len(system.respelled), "first_respelled": first}
 
 
 def results_of(system: System, options: Options) -> dict[str, Any]:

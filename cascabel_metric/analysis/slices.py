@@ -21,6 +21,7 @@ _KEY = ("dimension", "bucket", "spans")
 
 
 def side_index(side: str) -> int:
+    side = {"test": "gold", "prediction": "predicted"}.get(side, side)
     if side not in SIDES:
         raise InputError(f"side is {shown(side)}, but must be 'gold' or 'predicted'.")
     return SIDES.index(side)

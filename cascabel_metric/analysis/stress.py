@@ -14,10 +14,8 @@ from cascabel_metric.core.resampling import RESAMPLES, check_resampling
 from cascabel_metric.formats.dataset import is_instance
 from cascabel_metric.stress.gold import Reading
 from cascabel_metric.stress.suite import ORIGINAL, Suite, recipes_of
-from cascabel_metric.stress.taggers import load_tagger
+from cascabel_metric.stress.taggers import RUN_OPTIONS, load_tagger
 from cascabel_metric.stress.variant import Variant
-
-_RUN_OPTIONS = load_tagger.__kwdefaults__ or {}
 
 
 def stress_test(
@@ -40,7 +38,7 @@ def stress_test(
     and of `predict`.
     """
     check_resampling(resamples, seed)
-    run_options = {name: options.pop(name) for name in options.keys() & _RUN_OPTIONS.keys()}
+    run_options = {name: options.pop(name) for name in options.keys() & RUN_OPTIONS}
     reading = Reading(Options.parse(options), tokens_column, tags_column)
     if is_instance(dataset, "DatasetDict") and ORIGINAL in dataset:
         _refuse_perturbing_again(perturbations, training)
@@ -54,27 +52,30 @@ def stress_test(
         test, trained = reading.read_test_and_training(dataset, training)
         suite, recipes = Suite(trained, seed), recipes_of(perturbations)
         variants = {name: suite.variant(name, recipe, test) for name, recipe in recipes.items()}
-    known = Training(trained.corpus, trained.spans) if trained else None
-    testbed = Testbed(reading.options, test.split, trained, Describer(known))
+    known = Training(trained.corpus, trained.all_spans) if trained else None
+    testbed = Testbed(
+        reading.options,
+        test.split,
+        trained,
+        Describer(known),
+        resamples=int(resamples),
+        seed=int(seed),
+    )
     trials = run_trials(load_tagger(model, tokenizer, **run_options), testbed, variants)
-    return StressTest(testbed, trials, int(seed), int(resamples))
+    return StressTest(testbed, trials)
 
 
 def stress_testbed(
     model: Any,
     testbed: Testbed,
     perturbations: Iterable[str] | None = None,
-    *,
-    seed: int = 0,
-    resamples: int = RESAMPLES,
     **run_options: Any,
 ) -> StressTest:
     """`stress_test` for splits that are already read, so that places are their files'."""
-    check_resampling(resamples, seed)
-    suite, original = Suite(testbed.training, seed), Variant.of(testbed.test)
+    suite, original = Suite(testbed.training, testbed.seed), Variant.of(testbed.test)
     variants = {name: suite.apply(name, original) for name in recipes_of(perturbations)}
     trials = run_trials(load_tagger(model, **run_options), testbed, variants)
-    return StressTest(replace(testbed, shape=None), trials, seed, resamples)
+    return StressTest(replace(testbed, shape=None), trials)
 
 
 def _refuse_perturbing_again(perturbations: Any, training: Any) -> None:

@@ -1,7 +1,7 @@
 """`StressTest`: every view of a model's trials."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from cascabel_metric.analysis.effects import Effect, Flip, effects_of, flips
@@ -27,12 +27,9 @@ class StressTest:
     table: KeyedTable[Effect]
     """The effect of each perturbation, after a row for the original."""
 
-    def __init__(
-        self, testbed: Testbed, trials: Mapping[str, Trial], seed: int, resamples: int
-    ) -> None:
-        testbed = replace(testbed, seed=seed, resamples=resamples)
+    def __init__(self, testbed: Testbed, trials: Mapping[str, Trial]) -> None:
         self._study, self._trials = Study(testbed, trials[ORIGINAL].system), trials
-        effects = effects_of(trials, resamples, seed, testbed.options.zero_division)
+        effects = effects_of(trials, testbed.resampling, testbed.options.zero_division)
         self.table = KeyedTable("perturbation", Effect, effects)
         self._settings = {
             "model": trials[ORIGINAL].system.source.name,
@@ -60,9 +57,9 @@ class StressTest:
             return Findings([Finding("perturbation", sentence, "perturbations")])
         return Findings(map(self._finding, harmful[:_MOST_FINDINGS]))
 
-    def report(self) -> dict[str, Any]:
+    def report(self, **measures: Any) -> dict[str, Any]:
         """The JSON report: the original's, and `perturbations`."""
-        data = report_data(self._study)
+        data = report_data(self._study, **measures)
         data["settings"] |= self._settings
         data["findings"][:0] = [finding.as_data() for finding in self.findings()]
         return data | {"perturbations": {n: self._entry(n) for n in self.table if n != ORIGINAL}}

@@ -11,7 +11,7 @@ from cascabel_metric.core import arrow
 from cascabel_metric.core.annotations import NO_OFFSET, SpanLists, Tags
 from cascabel_metric.core.arrays import Ints, all_but
 from cascabel_metric.core.corpus import Labelled
-from cascabel_metric.core.errors import InputError, Remedy, listed
+from cascabel_metric.core.errors import InputError
 from cascabel_metric.core.evaluation import (
     Evaluation,
     check_lengths,
@@ -21,12 +21,10 @@ from cascabel_metric.core.evaluation import (
 from cascabel_metric.core.locating import locate
 from cascabel_metric.core.options import Options
 from cascabel_metric.core.spans import Axis, Spans
-from cascabel_metric.core.split import Split
+from cascabel_metric.core.split import Split, require_a_shared_label
 from cascabel_metric.formats.joining import onto_gold
 from cascabel_metric.formats.lineup import Lineup, line_up
 from cascabel_metric.formats.mentions import Mentions
-
-_ENOUGH_TO_SHARE_A_LABEL = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,15 +157,3 @@ def _spread(placements: Placements) -> dict[str, Any] | None:
     figures = {row["figure"]: {"mean": row["mean"], "sd": row["sd"]} for row in rows}
     spread = {"ambiguous": ambiguous, "draws": DRAWS, "seed": SEED, "figures": figures}
     return spread if ambiguous else None
-
-
-def require_a_shared_label(gold: Split, other: Spans, name: str) -> None:
-    """Without one, a report would be all zeros, through no fault of the model."""
-    ours, theirs = gold.side.spans.used_labels(), other.used_labels()
-    is_enough = min(len(gold.side.spans), len(other)) >= _ENOUGH_TO_SHARE_A_LABEL
-    if is_enough and not set(map(str.casefold, ours)) & set(map(str.casefold, theirs)):
-        raise InputError(
-            f"{name} has the labels {listed(theirs)}, and shares none with {gold.source.name}, "
-            f"which has {listed(ours)}.",
-            Remedy("To say which is which, for example", "label_map", {theirs[0]: ours[0]}),
-        )

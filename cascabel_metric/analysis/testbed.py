@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from cascabel_metric.analysis.groups import read_groups
 from cascabel_metric.analysis.statistics.units import read_units
-from cascabel_metric.analysis.system import require_a_shared_label
 from cascabel_metric.attributes.config import CharLMConfig
 from cascabel_metric.attributes.custom import Function, dimensions_of
 from cascabel_metric.attributes.describer import Describer, Training
@@ -21,12 +20,12 @@ from cascabel_metric.core import arrow
 from cascabel_metric.core.arrays import Ints, row_of
 from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.core.errors import InputError, listed, shown
-from cascabel_metric.core.labels import spelled_as
+from cascabel_metric.core.labels import renaming, spelled_as
 from cascabel_metric.core.objective import Objective
 from cascabel_metric.core.options import Options
 from cascabel_metric.core.resampling import RESAMPLES, Resampling, check_resampling
 from cascabel_metric.core.spans import Spans
-from cascabel_metric.core.split import Split
+from cascabel_metric.core.split import Split, require_a_shared_label
 
 if TYPE_CHECKING:
     from cascabel_metric.attributes.profiler import Profiler
@@ -74,19 +73,21 @@ class Testbed:
     ) -> "Testbed":
         check_resampling(resamples, seed)
         settings = Options.parse(options)
+        if profiler is not None:
+            settings = _under_profiler(settings, profiler, training)
         gold = Split.of(test, settings)
         trained = Split.of(training, settings) if training else None
         if trained:
             require_a_shared_label(gold, trained.side.spans, trained.source.name)
         describer = Describer(
-            Training(trained.corpus, spelled_as(gold.spans.labels, trained.spans))
+            Training(trained.corpus, spelled_as(gold.spans.labels, trained.all_spans))
             if trained
             else None,
             WordList.read(lexicon, "lexicon"),
             WordList.read(gazetteer, "gazetteer"),
             dimensions_of(dimensions, gold.corpus, gold.spans),
         )
-        config = (charlm_config or CharLMConfig()) if shape and trained else None
+        config = CharLMConfig.parse(charlm_config) if shape and trained else None
         if profiler:
             describer, config = _from_profiler(profiler.describer, describer, gold, shape), None
         groups = read_groups(group_by, len(gold.corpus), test.name)
@@ -127,6 +128,22 @@ class Testbed:
         return self.describe(self.test.spans)
 
 
+def _under_profiler(options: Options, profiler: Any, training: Labelled | None) -> Options:
+    """Its labels were mapped when it was fitted, so the test set's must be mapped alike."""
+    if not hasattr(profiler, "describer"):
+        raise InputError(f"profiler is {shown(profiler)}. Load it with Profiler.from_pretrained.")
+    if training is not None:
+        raise InputError("A profiler holds its own training data. Pass it or training, not both.")
+    learned = profiler.describer.training.spans.labels
+    label_map = {**profiler.reading.options.label_map, **options.label_map}
+    if renamed := [old for old, new in renaming(learned, options.label_map).items() if old != new]:
+        raise InputError(
+            f"label_map changes {listed(renamed)}, which the profiler has learned. Pass the same "
+            "label_map to Profiler.fit."
+        )
+    return replace(options, label_map=label_map)
+
+
 def _from_profiler(fitted: Describer, given: Describer, gold: Split, shape: bool) -> Describer:
     """What a profiler has learned, with any lists and dimensions that were given besides."""
     assert fitted.training is not None
@@ -145,8 +162,5 @@ def _refuse_taken_names(groups: list[str], dimensions: list[str]) -> None:
     taken = {*BUILT_IN, "example", "outcome"}
     for name in dimensions + groups:
         if name in taken:
-            raise InputError(
-                f"{shown(name)} is already a column of the span table. Give each of "
-                f"{listed(dimensions + groups)} a name of its own."
-            )
+            raise InputError(f"{shown(name)} is already a column of the span table. Rename yours.")
         taken.add(name)

@@ -16,7 +16,6 @@ from cascabel_metric.core.options import Options
 from cascabel_metric.core.styles import with_ids_named
 from cascabel_metric.formats.dataset import is_instance
 from cascabel_metric.formats.model_output import read_model_output
-from cascabel_metric.formats.splits import test_and_training
 from cascabel_metric.stress.alignment import label_ids
 from cascabel_metric.stress.tagged import with_gaps_filled
 
@@ -31,9 +30,7 @@ def from_trainer_output(
     options: dict[str, Any],
 ) -> Sources:
     """`tokenizer` is the tokenizer, the Dataset that it made, or None."""
-    source, trained, _ = from_datasets(
-        *test_and_training(test, training), [], tokens_column, tags_column
-    )
+    source, trained, _ = from_datasets(test, training, [], tokens_column, tags_column)
     corpus = source.corpus
     assert corpus is not None
     given = Options.parse({k: options.get(k) for k in ("label_names", "prediction_label_names")})
@@ -94,7 +91,7 @@ def _tokenizer_or_dataset(value: Any) -> Any:
 def _remarks(is_lost: Bools, corpus: Corpus, origin: Origin) -> tuple[str, ...]:
     blank = is_blank(corpus)
     kinds = {
-        "Truncation kept {} from the model, first at {}. Gold spans there count as missed.": ~blank,
+        "Truncation kept {} from the model, first at {}. They count as predicted O.": ~blank,
         "The tokenizer gave no subword for {}, first at {}. These are O, unless in a span.": blank,
     }
     return tuple(

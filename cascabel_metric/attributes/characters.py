@@ -23,18 +23,22 @@ def is_punctuation(character: str) -> bool:
     return unicodedata.category(character)[0] == "P" or is_quotation_mark(character)
 
 
+def is_joiner(character: str) -> bool:
+    """What stands within words such as e-mail and O'Neil."""
+    return character in "-‐‑'’·"
+
+
 def is_letter_or_mark(character: str) -> bool:
     """Marks are decomposed accents, and the vowels of many scripts."""
     return unicodedata.category(character)[0] in "LM"
 
 
 def is_upper_letter(character: str) -> bool:
-    # istitle holds for upper case and for digraphs such as ǅ.
-    return character.isalpha() and character.istitle()
+    return unicodedata.category(character) in ("Lu", "Lt")
 
 
 def is_lower_letter(character: str) -> bool:
-    return character.isalpha() and character.islower()
+    return unicodedata.category(character) == "Ll"  # islower holds for ª and º too
 
 
 class Characters:

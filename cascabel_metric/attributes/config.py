@@ -41,3 +41,9 @@ class CharLMConfig:
                 raise InputError(f"{name} is {shown(value)}, but must be an integer from {least}.")
         if not self.learning_rate > 0:
             raise InputError(f"learning_rate is {self.learning_rate}, but must be above 0.")
+
+    @classmethod
+    def parse(cls, given: object) -> "CharLMConfig":
+        if not isinstance(given, CharLMConfig | None):
+            raise InputError(f"charlm_config is {shown(given)}. Give a CharLMConfig(...).")
+        return given or cls()

@@ -2,9 +2,10 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any, TypeAlias
+from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
@@ -53,6 +54,8 @@ class Dimension:
     function: Function
     kind: str
     """One of `ARROW_TYPES`. It is fixed beforehand, since every batch must have the same."""
+    nonce: str = field(default_factory=lambda: uuid4().hex)
+    """`datasets` hashes an imported function by its name, so its cache would survive an edit."""
 
     @classmethod
     def of(cls, name: str, function: Function, sample: Sequence[SpanInSentence]) -> "Dimension":

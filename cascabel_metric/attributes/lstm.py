@@ -15,6 +15,7 @@ from torch.nn.functional import cross_entropy
 from torch.optim.adam import adam
 
 from cascabel_metric.attributes.alphabet import Strings
+from cascabel_metric.attributes.devices import usable_device
 from cascabel_metric.core.arrays import Floats
 
 Weights: TypeAlias = dict[str, Floats]
@@ -132,4 +133,4 @@ def _prepare(device: str | None) -> torch.device:
         # In a forked worker, the parent's threads would hang torch, and its CUDA is unusable.
         torch.set_num_threads(1)
         return torch.device("cpu")
-    return torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+    return usable_device(device or ("cuda" if torch.cuda.is_available() else "cpu"))

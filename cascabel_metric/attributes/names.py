@@ -1,6 +1,7 @@
 """The built-in attributes, and the dataset columns that hold them."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
+from itertools import takewhile
 
 PLACE = ("start", "end", "label", "text")
 DIMENSIONS = (
@@ -33,11 +34,14 @@ _RESTATED = (
     "prototypicality_perplexity",
 )
 BUILT_IN = frozenset(PLACE + DIMENSIONS + _RESTATED)
-PROFILE_COLUMNS = frozenset(
-    {f"span_{name}" for name in BUILT_IN} | {"token_exposure", "token_surprisal"}
-)
+BY_TOKEN = ("token_exposure", "token_surprisal")
 
 
-def is_profiled(columns: Collection[str]) -> bool:
-    """Users may have a `span_text` of their own, but hardly this column."""
-    return "span_starts_capitalized" in columns
+def profile_columns(columns: Sequence[str]) -> list[str]:
+    """Those that an earlier profile wrote. Users may have a `span_text` of their own too."""
+    if not {"span_start", "span_starts_capitalized"} <= {*columns}:
+        return []
+    # A user's dimensions stand together with the built-in attributes.
+    run = takewhile(lambda name: name.startswith("span_"), columns[columns.index("span_start") :])
+    written = {*run, *(f"span_{name}" for name in BUILT_IN), *BY_TOKEN}
+    return [name for name in columns if name in written]

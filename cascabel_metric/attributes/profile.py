@@ -7,12 +7,14 @@ from typing import Any
 import datasets
 import pyarrow as pa
 
-from cascabel_metric.attributes.names import PROFILE_COLUMNS, is_profiled
+from cascabel_metric.attributes.names import profile_columns
 from cascabel_metric.attributes.profiler import Profiler, refuse_to_overwrite
+from cascabel_metric.core import arrow
+from cascabel_metric.core.corpus import EXACTLY
 from cascabel_metric.core.errors import InputError, listed, shown
-from cascabel_metric.core.split import Split
+from cascabel_metric.core.split import Split, require_a_shared_label
 from cascabel_metric.formats.dataset import class_names, in_format_of
-from cascabel_metric.formats.sentences import read_sentences
+from cascabel_metric.formats.sentences import labels_column, read_sentences
 from cascabel_metric.formats.splits import read_split, training_name
 
 _TOKENS_IN_A_BATCH = 500_000
@@ -43,16 +45,19 @@ def profile(
 
     for name, split in dataset.items():
         _require_dataset(split, f"dataset[{name!r}]")
-    if training is None or (isinstance(training, str) and training in dataset):
-        training = dataset.get(training or training_name(dataset))
-    profiler = _profiler(training, next(iter(dataset.values()), []), fit_options)
+    if is_training:
+        raise InputError(
+            "is_training is for one split. Give the training split's name as training."
+        )
+    own = training if isinstance(training, str) and training in dataset else None
+    if training is None:
+        own = next((name for name in dataset if str(name) == training_name(dataset)), None)
+    first: Any = next(iter(dataset.values()), [])
+    profiler = _profiler(training if own is None else dataset[own], first, fit_options)
+    if own is None:
+        own = next((name for name, s in dataset.items() if _trained_on(name, s, profiler)), None)
     kind: Any = type(dataset)
-    return kind(
-        {
-            name: _mapped(split, name, profiler, _trained_on(name, split, training), num_proc)
-            for name, split in dataset.items()
-        }
-    )
+    return kind({n: _mapped(s, n, profiler, n == own, num_proc) for n, s in dataset.items()})
 
 
 def _require_dataset(value: Any, name: str) -> None:
@@ -69,6 +74,8 @@ def _profiler(training: Any, dataset: Any, options: dict[str, Any]) -> Profiler:
         return Profiler.fit(training, **options)
     # Fitted on the dataset only for its tag style and its own dimensions' types.
     options["shape"] = False
+    if columns := getattr(dataset, "column_names", None):
+        labels_column(columns, "dataset", options.get("tags_column"))
     fitted = Profiler.fit(_sample(dataset), **options)
     return replace(fitted, describer=replace(fitted.describer, training=None))
 
@@ -77,15 +84,17 @@ def _sample(dataset: Any) -> Any:
     return dataset.take(_SAMPLED_ROWS) if isinstance(dataset, datasets.IterableDataset) else dataset
 
 
-def _trained_on(name: str, split: Any, training: Any) -> bool:
-    """A fitted profiler is asked whether the split named for training is what it learned from."""
-    if not isinstance(training, Profiler):
-        return split is training
-    learned = training.describer.training
+def _trained_on(name: str, split: Any, profiler: Profiler) -> bool:
+    """Whether a split is named for training and has the learned sentences, in any order."""
+    learned, reading = profiler.describer.training, profiler.reading
     if learned is None or training_name([name]) is None:
         return False
-    words = read_split(split, name, training.reading.tokens_column, training.reading.tags_column)
-    return words.corpus is not None and bool(words.corpus.rows().equals(learned.corpus.rows()))
+    words = read_split(split, name, reading.tokens_column, reading.tags_column).corpus
+    assert words is not None
+    ours, theirs = (
+        arrow.joined(c.tokens, c.offsets, EXACTLY).sort() for c in (words, learned.corpus)
+    )
+    return bool(ours.equals(theirs))
 
 
 def _mapped(
@@ -94,8 +103,8 @@ def _mapped(
     added = profiler.columns(Split.of(read_sentences([], name), profiler.reading.options))
     present = dataset.column_names or []
     refuse_to_overwrite(present, added)
-    if is_profiled(present):
-        dataset = dataset.remove_columns([c for c in present if c in PROFILE_COLUMNS or c in added])
+    if earlier := profile_columns(present):
+        dataset = dataset.remove_columns(earlier)
     features = dataset.features and datasets.Features(
         dataset.features | datasets.Features.from_arrow_schema(pa.table(added).schema)
     )
@@ -110,6 +119,8 @@ def _mapped(
     # Read whole, so that its own tags decide its style, and an error has its true place.
     source = read_split(dataset, name, reading.tokens_column, reading.tags_column)
     split = replace(reading, tags=()).split(source)
+    if training := profiler.describer.training:
+        require_a_shared_label(split, training.spans, "The training data")
     if not len(dataset):  # map would add no columns
         return datasets.Dataset.from_dict({column: [] for column in features}, features)
     mapped = dataset.with_format("arrow").map(

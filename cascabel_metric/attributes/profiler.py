@@ -11,7 +11,7 @@ from cascabel_metric.attributes import profiler_store
 from cascabel_metric.attributes.config import CharLMConfig
 from cascabel_metric.attributes.custom import Function, dimensions_of
 from cascabel_metric.attributes.describer import Describer, Training
-from cascabel_metric.attributes.names import is_profiled
+from cascabel_metric.attributes.names import profile_columns
 from cascabel_metric.attributes.reading import Reading
 from cascabel_metric.attributes.surface import Columns
 from cascabel_metric.attributes.word_lists import WordList
@@ -20,6 +20,7 @@ from cascabel_metric.core.options import Options
 from cascabel_metric.core.split import Split
 from cascabel_metric.formats.batches import with_columns
 from cascabel_metric.formats.dataset import list_column
+from cascabel_metric.formats.file_options import FileOptions
 from cascabel_metric.formats.splits import read_split, training_split
 from cascabel_metric.formats.text import AnyPath
 
@@ -54,22 +55,23 @@ class Profiler:
         tags_column: str = "ner_tags",
         **options: Any,
     ) -> "Profiler":
-        """Learns from a dataset, a list of `(tokens, tags)` or a column file.
+        """Learns from a dataset, a list of `(tokens, tags)` or a file.
 
         `lexicon` and `gazetteer` are lists of strings or paths, `dimensions` maps names to
-        functions of a span, and the options are those of `score`.
+        functions of a span, and the options are those of `score` and `read`.
         """
+        files = FileOptions.taken_from(options)
         settings = Options.parse(options)
-        source = read_split(training_split(training), "training", tokens_column, tags_column)
+        source = read_split(training_split(training), "training", tokens_column, tags_column, files)
         split = Split.of(source, settings)
         describer = Describer(
-            Training(split.corpus, split.spans),
+            Training(split.corpus, split.all_spans),
             WordList.read(lexicon, "lexicon"),
             WordList.read(gazetteer, "gazetteer"),
             dimensions_of(dimensions, split.corpus, split.spans),
         )
         if shape:
-            describer = describer.with_shape(charlm_config or CharLMConfig())
+            describer = describer.with_shape(CharLMConfig.parse(charlm_config))
         return cls(describer, Reading(tokens_column, tags_column, settings).fixed_by(split))
 
     def __call__(self, batch: Any, is_training: bool = False) -> Any:
@@ -77,6 +79,11 @@ class Profiler:
         columns = self.columns(self.reading.batch(batch), is_training)
         present = batch.column_names if isinstance(batch, pa.Table) else list(batch)
         refuse_to_overwrite(present, columns)
+        if stale := [name for name in profile_columns(present) if name not in columns]:
+            raise InputError(
+                f"An earlier profile left {listed(stale)}, which map would keep. Use profile, or "
+                "remove them."
+            )
         return with_columns(batch, columns)
 
     def columns(self, split: Split, is_training: bool = False) -> Columns:
@@ -124,7 +131,8 @@ class Profiler:
 
 def refuse_to_overwrite(present: list[str], added: Mapping[str, Any]) -> None:
     """The columns of an earlier profile are replaced, but never a user's own."""
-    if not is_profiled(present) and (taken := [name for name in added if name in present]):
+    own = set(present) - set(profile_columns(present))
+    if taken := [name for name in added if name in own]:
         raise InputError(
             f"The dataset has the column {listed(taken)}, which a profile would overwrite. "
             "Rename it with rename_column."

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cascabel_metric.attributes.characters import Characters, is_letter_or_mark
+from cascabel_metric.attributes.characters import Characters, is_joiner, is_letter_or_mark
 from cascabel_metric.core import arrow
 from cascabel_metric.core.arrays import Bools, count_in_rows
 from cascabel_metric.core.corpus import Corpus
@@ -55,7 +55,9 @@ def share_in_lexicon(corpus: Corpus, spans: Spans, lexicon: WordList) -> pa.Arra
     """Whether all, some or none of each span's alphabetic words are listed. Null without any."""
     positions, offsets = spans.bounds.positions()
     words = arrow.take(corpus.tokens, positions)
-    is_alphabetic = Characters(words).all(is_letter_or_mark)
+    characters = Characters(words)
+    is_spelled = characters.all(lambda each: is_letter_or_mark(each) or is_joiner(each))
+    is_alphabetic = is_spelled & ~characters.all(is_joiner)
     alphabetic = count_in_rows(is_alphabetic, offsets)
     found = count_in_rows(is_alphabetic & lexicon.has(words), offsets)
     share = np.select([alphabetic == 0, found == alphabetic, found > 0], [-1, 0, 1], 2)

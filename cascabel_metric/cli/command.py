@@ -36,7 +36,10 @@ def _print_version(wanted: bool) -> None:
 def cascabel(
     gold: Annotated[Path, Argument(help="The reference: a file, a folder or hf:OWNER/NAME.")],
     predictions: Annotated[
-        list[Path] | None, Argument(help="Leave out if GOLD holds them too.")
+        list[Path] | None,
+        Argument(
+            help="Several are compared. NAME=FILE names one, and a name given again adds a run."
+        ),
     ] = None,
     # The report
     format_: Annotated[
@@ -51,6 +54,8 @@ def cascabel(
     output: Annotated[
         Path | None, _value("FILE", "Write the report here.", "--output", "-o")
     ] = None,
+    table: Annotated[str | None, _value("NAME", "Only this table, as CSV or LaTeX.")] = None,
+    no_text: Annotated[bool, _switch("--no-text", "Leave out every token and span text.")] = False,
     fail_under: Annotated[
         list[str] | None, _value("[NAME=]N", "Exit with 1 if the F1, or another score, is lower.")
     ] = None,
@@ -63,6 +68,23 @@ def cascabel(
     ] = None,
     no_shape: Annotated[bool, _switch("--no-shape", "Train no character models.")] = False,
     no_cache: Annotated[bool, _switch("--no-cache", "Don't reuse or keep their weights.")] = False,
+    # Statistics
+    no_intervals: Annotated[bool, _switch("--no-intervals", "Skip the bootstrap.")] = False,
+    resamples: Annotated[int, _value("N", "For the bootstrap, if not 1,000.")] = 1000,
+    resample_by: Annotated[
+        str | None, _value("NAME", "Draw by a field of GOLD, or document.")
+    ] = None,
+    objective: Annotated[str, _value("NAME", "f1, recall, precision, or f2 and the like.")] = "f1",
+    # More measures
+    threshold: Annotated[
+        list[str] | None, _value("[LABEL=]N", "Drop less confident spans.")
+    ] = None,
+    min_recall: Annotated[float | None, _value("N", "For choosing the best threshold.")] = None,
+    beta: Annotated[float | None, _value("N", "Choose it by F-beta.")] = None,
+    iou: Annotated[float | None, _value("N", "Score by intersection over union too.")] = None,
+    semeval: Annotated[bool, _switch("--semeval", "Add SemEval-2013's counts.")] = False,
+    redaction: Annotated[bool, _switch("--redaction", "List the gold text left exposed.")] = False,
+    ngrams: Annotated[int | None, _value("N", "Add the coverage of n-grams up to N.")] = None,
     # Models
     model: Annotated[str | None, _value("NAME", "A token classifier: Hub name or folder.")] = None,
     device: Annotated[str | None, _value("NAME", "By default a GPU, if there is one.")] = None,
@@ -79,6 +101,9 @@ def cascabel(
     # Labels and tags
     label_map: Annotated[
         list[str] | None, _value("A=B", "Read label A as B, or as O with 'A='. May be repeated.")
+    ] = None,
+    system_label_map: Annotated[
+        list[str] | None, _value("NAME:A=B", "The same, for one of several systems.")
     ] = None,
     labels: Annotated[str | None, _value("A,B", "Score only these labels.")] = None,
     label_names: Annotated[str | None, _value("O,B-X,...", "The tag of each id.")] = None,

@@ -17,6 +17,27 @@ _BRAT_PAIR = (".ann", ".txt")
 class Format(StrEnum):
     TEXT = "text"
     JSON = "json"
+    HTML = "html"
+    MARKDOWN = "markdown"
+    LATEX = "latex"
+    CSV = "csv"
+
+    @classmethod
+    def chosen(cls, given: "Format | None", output: Path | None, table: str | None) -> "Format":
+        format_ = given or _BY_EXTENSION.get(output.suffix.lower() if output else "", cls.TEXT)
+        if table and format_ not in (cls.CSV, cls.LATEX):
+            raise InputError("--table needs -f csv or -f latex.")
+        return format_
+
+
+_BY_EXTENSION = {
+    ".json": Format.JSON,
+    ".html": Format.HTML,
+    ".htm": Format.HTML,
+    ".md": Format.MARKDOWN,
+    ".tex": Format.LATEX,
+    ".csv": Format.CSV,
+}
 
 
 def check_output(output: Path | None, inputs: Iterable[Path | None]) -> None:
@@ -38,12 +59,9 @@ def _is_part_of(output: Path, input_: Path) -> bool:
     return output.is_file() and any(file.exists() and output.samefile(file) for file in files)
 
 
-def deliver(report: dict[str, Any], format_: Format | None, output: Path | None) -> None:
+def deliver(text: str, output: Path | None) -> None:
     from cascabel_metric.formats.text import write_file
 
-    if format_ is None:
-        format_ = Format.JSON if output and output.suffix.lower() == ".json" else Format.TEXT
-    text = _rendered(report, format_, to_terminal=not output and sys.stdout.isatty())
     try:
         if output:
             write_file(output, text.encode())
@@ -56,12 +74,24 @@ def deliver(report: dict[str, Any], format_: Format | None, output: Path | None)
         raise InputError(f"{output or 'The report'} cannot be written: {error.strerror}.") from None
 
 
-def _rendered(report: dict[str, Any], format_: Format, to_terminal: bool) -> str:
+def rendered(report: dict[str, Any], format_: Format, table: str | None, to_terminal: bool) -> str:
+    """In any format but HTML, which needs more than the report."""
     if format_ is Format.JSON:
         return json.dumps(report, indent=2) + "\n"
-    from cascabel_metric.report import stress, text
+    if format_ is Format.MARKDOWN:
+        from cascabel_metric.report.markdown import as_markdown
 
+        return as_markdown(report)
+    if format_ in (Format.CSV, Format.LATEX):
+        from cascabel_metric.report.exports import as_csv, as_latex
+
+        return (as_csv if format_ is Format.CSV else as_latex)(report, table)
+    if "comparison" in report:
+        from cascabel_metric.report.comparison import as_text
+    elif "perturbations" in report:
+        from cascabel_metric.report.stress import as_text
+    else:
+        from cascabel_metric.report.text import as_text
+    to_terminal &= sys.stdout.isatty()
     width = min(shutil.get_terminal_size().columns, 100) if to_terminal else 100
-    colour = to_terminal and not os.environ.get("NO_COLOR")
-    as_text = stress.as_text if "perturbations" in report else text.as_text
-    return "\n\n".join(as_text(each, width, colour) for each in report.get("systems", [report]))
+    return as_text(report, width, colour=to_terminal and not os.environ.get("NO_COLOR"))

@@ -1,43 +1,45 @@
 """From the command's flags to a report and an exit status."""
 
-import shlex
 import sys
+from collections.abc import Iterable
+from pathlib import Path
 from types import SimpleNamespace as Flags
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from cascabel_metric._version import __version__
 from cascabel_metric.analysis.gates import Gates
 from cascabel_metric.analysis.report_data import report_data
 from cascabel_metric.analysis.sources import from_files
 from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.testbed import Testbed
-from cascabel_metric.attributes.config import CharLMConfig
-from cascabel_metric.cli.output import check_output, deliver
+from cascabel_metric.cli.keywords import as_flag, comma_separated, keywords_of, system_maps
+from cascabel_metric.cli.output import Format, check_output, deliver, rendered
 from cascabel_metric.core.corpus import Labelled
-from cascabel_metric.core.errors import InputError, shown
-from cascabel_metric.formats.word_list import read_word_list
+from cascabel_metric.core.errors import InputError
 from cascabel_metric.report.terminal import inert
+
+if TYPE_CHECKING:
+    from cascabel_metric.analysis.comparison.result import Comparison
+    from cascabel_metric.analysis.stress_result import StressTest
 
 FAILED, BAD_INPUT = 1, 2
 
-_AS_GIVEN = (
-    *("scheme", "prediction_scheme", "repair", "placement", "group_by", "seed"),
-    *("encoding", "word_column", "tag_column", "prediction_column", "span_group", "split"),
-    *("offsets", "inclusive_ends"),
-)
+_MEASURES = ("beta", "min_recall", "iou", "semeval", "redaction", "ngrams")
 
 
 def run(flags: Flags) -> int:
     try:
         _check_combination(flags)
+        format_ = Format.chosen(flags.format_, flags.output, flags.table)
+        runs = _runs(flags.predictions or ())
         inputs = (flags.gold, flags.training, flags.lexicon, flags.gazetteer)
-        check_output(flags.output, [*inputs, *(flags.predictions or ())])
+        check_output(flags.output, [*inputs, *(path for _, path in runs)])
         gates = Gates.parse(flags.fail_under or (), flags.max_drop or ())
-        report = _report(flags)
-        deliver(report, flags.format_, flags.output)
+        result = _analysed(flags, runs)
+        report = _report(result, flags)
+        deliver(_rendered(result, report, format_, flags), flags.output)
         failures = gates.failures(report)
     except InputError as error:
-        _say(error.describe(_as_flag))
+        _say(error.describe(as_flag))
         return BAD_INPUT
     for failure in failures:
         _say(failure)
@@ -62,22 +64,56 @@ def _check_combination(flags: Flags) -> None:
         raise InputError("--stress runs the model on new sentences. Leave out the predictions.")
 
 
-def _report(flags: Flags) -> dict[str, Any]:
-    options = _options(flags)
-    files = from_files(flags.gold, flags.training, flags.predictions or (), options)
+def _runs(arguments: Iterable[Path]) -> list[tuple[str, Path]]:
+    """Each prediction with its system's name. A file that exists is never taken for NAME=FILE."""
+    runs = []
+    for argument in arguments:
+        name, _, path = str(argument).partition("=")
+        runs.append(
+            (name, Path(path)) if path and not argument.exists() else (str(argument), argument)
+        )
+    return runs
+
+
+def _analysed(flags: Flags, runs: list[tuple[str, Path]]) -> "Study | Comparison | StressTest":
+    options = keywords_of(flags)
+    files = from_files(flags.gold, flags.training, [path for _, path in runs], options)
     testbed = Testbed.of(files[0].test, files[0].training, **options)
     run_options = {name: getattr(flags, name) for name in ("device", "dtype", "trust_remote_code")}
     if flags.stress:
         from cascabel_metric.analysis.stress import stress_testbed
 
-        chosen = _comma_separated(flags.perturbations)
-        return stress_testbed(flags.model, testbed, chosen, seed=flags.seed, **run_options).report()
-    predictions = [each.prediction for each in files if each.prediction]
-    studies = [Study.of(testbed, prediction) for prediction in predictions]
+        chosen = comma_separated(flags.perturbations)
+        return stress_testbed(flags.model, testbed, chosen, **run_options)
+    systems: dict[str, list[Labelled]] = {}
+    for (name, _), file in zip(runs or [(str(flags.gold), flags.gold)], files, strict=True):
+        if file.prediction:
+            systems.setdefault(name, []).append(file.prediction)
     if flags.model:
-        studies.append(Study.of(testbed, _tagged(flags.model, testbed, run_options)))
-    reports = list(map(report_data, studies or [Study.of(testbed, None)]))
-    return reports[0] if len(reports) == 1 else {"version": __version__, "systems": reports}
+        systems[flags.model] = [_tagged(flags.model, testbed, run_options)]
+    predictions = [run for system in systems.values() for run in system]
+    if len(predictions) < 2 and not flags.system_label_map:
+        return Study.of(testbed, next(iter(predictions), None))
+    from cascabel_metric.analysis.comparison.result import Comparison
+
+    return Comparison(testbed, systems, system_maps(flags.system_label_map or (), systems))
+
+
+def _report(result: "Study | Comparison | StressTest", flags: Flags) -> dict[str, Any]:
+    measures = {name: value for name in _MEASURES if (value := getattr(flags, name)) is not None}
+    if isinstance(result, Study):
+        return report_data(result, **measures)
+    if flags.table == "suspect_gold":
+        measures["every_suspect"] = True
+    return result.report(**measures)
+
+
+def _rendered(result: Any, report: dict[str, Any], format_: Format, flags: Flags) -> str:
+    if flags.no_text:
+        from cascabel_metric.analysis.textless import without_text
+
+        report = without_text(report)
+    return rendered(report, format_, flags.table, to_terminal=not flags.output)
 
 
 def _tagged(model: str, testbed: Testbed, run_options: dict[str, Any]) -> Labelled:
@@ -86,45 +122,3 @@ def _tagged(model: str, testbed: Testbed, run_options: dict[str, Any]) -> Labell
     words = testbed.test.source.corpus
     assert words is not None
     return Labelled(load_tagger(model, **run_options).tag(words).tags)
-
-
-def _options(flags: Flags) -> dict[str, Any]:
-    """The keywords of `Cascabel.from_files`."""
-    as_given = {name: getattr(flags, name) for name in _AS_GIVEN}
-    return as_given | {
-        "lexicon": flags.lexicon and read_word_list(flags.lexicon, "lexicon", flags.encoding),
-        "gazetteer": flags.gazetteer
-        and read_word_list(flags.gazetteer, "gazetteer", flags.encoding),
-        "shape": not flags.no_shape,
-        "charlm_config": CharLMConfig(seed=flags.seed),
-        "cache": not flags.no_cache,
-        "label_map": dict(map(_renaming, flags.label_map or ())),
-        "labels": _comma_separated(flags.labels),
-        "label_names": _comma_separated(flags.label_names),
-        "prediction_label_names": _comma_separated(flags.prediction_label_names),
-    }
-
-
-def _renaming(argument: str) -> tuple[str, str]:
-    old, equals, new = argument.partition("=")
-    if not equals or "=" in new:
-        raise InputError(
-            f"--label-map {shown(argument)} is not of the form A=B. Repeat the flag for each label."
-        )
-    return old, new.strip()
-
-
-def _comma_separated(argument: str | None) -> list[str] | None:
-    return None if argument is None else [name.strip() for name in argument.split(",")]
-
-
-def _as_flag(option: str, value: object) -> str:
-    flag = f"--{option.replace('_', '-')}"
-    if value is True:
-        return flag
-    if isinstance(value, dict):
-        ((old, new),) = value.items()
-        value = f"{old}={new or ''}"
-    elif isinstance(value, list):
-        value = ",".join(value)
-    return f"{flag} {shlex.quote(str(value))}"

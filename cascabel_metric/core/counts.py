@@ -80,7 +80,7 @@ def count(match: Match, axis: Axis) -> Counts:
     gold, predicted = match.gold.bounds, match.predicted.bounds
     outcomes = np.bincount(match.outcome, minlength=len(Outcome)).tolist()
     same_bounds = outcomes[Outcome.CORRECT] + outcomes[Outcome.TYPE]
-    lost_tags, extra_tags = _tag_differences(match, axis)
+    lost_tags, extra_tags = tag_differences(match, axis)
     lost, extra = lost_tags.total_length(), extra_tags.total_length()
     entity_tokens = covered_length(gold)
     noise_tokens = covered_length(concatenate(gold, predicted)) - entity_tokens
@@ -115,7 +115,7 @@ def _hits_by_label(match: Match) -> HitsByLabel:
     )
 
 
-def _tag_differences(match: Match, axis: Axis) -> tuple[Intervals, Intervals]:
+def tag_differences(match: Match, axis: Axis) -> tuple[Intervals, Intervals]:
     """The tokens with a BIO tag that only the gold has, and with one that only the prediction has.
 
     Correct pairs cancel out, so only the other spans are looked at.

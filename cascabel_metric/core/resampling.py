@@ -11,7 +11,6 @@ import numpy as np
 
 from cascabel_metric.core.arrays import Floats, Ints, offsets_of
 from cascabel_metric.core.errors import InputError, shown
-from cascabel_metric.core.objective import Objective
 
 CONFIDENCE = 0.95
 RESAMPLES = 1000
@@ -160,18 +159,14 @@ def observed_and_resampled(
     }
 
 
-def resampled_sums(counts: Ints, resamples: int, seed: int) -> Floats:
+def resampled_sums(counts: Ints, resampling: Resampling) -> Floats:
     """`Resampling.sums` for dense `counts[..., sentence]`. Resamples take the last axis."""
     *shape, sentences = counts.shape
     table = counts.reshape(int(np.prod(shape)), sentences)
     counter, sentence = table.nonzero()
     events = Events(sentence, counter, len(table), table[counter, sentence])
-    (sums,) = Resampling(np.arange(sentences), resamples, seed).sums(events)
-    return sums.reshape(*shape, resamples)
-
-
-def f1_of(correct: Floats, predicted: Floats, gold: Floats, zero_division: float) -> Floats:
-    return Objective().of(correct, predicted, gold, zero_division)
+    (sums,) = resampling.sums(events)
+    return sums.reshape(*shape, resampling.resamples)
 
 
 def interval(resampled: Floats) -> tuple[float, float]:

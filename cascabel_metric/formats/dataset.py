@@ -23,9 +23,9 @@ if TYPE_CHECKING:
 CUTS = ("cut_start", "cut_end")
 
 
-def is_instance(value: Any, class_name: str) -> bool:
-    """Whether a value is of one of datasets' classes. If datasets is not loaded, it cannot be."""
-    return isinstance(value, getattr(sys.modules.get("datasets"), class_name, ()))
+def is_instance(value: Any, class_name: str, module: str = "datasets") -> bool:
+    """Without importing the module: if it is not loaded, the value cannot be from it."""
+    return isinstance(value, getattr(sys.modules.get(module), class_name, ()))
 
 
 def is_column(value: Any) -> bool:

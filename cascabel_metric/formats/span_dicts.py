@@ -231,7 +231,9 @@ def _label_codes(values: Any, origin: Origin) -> tuple[Ints, tuple[str, ...]]:
         if not label.strip():
             place = origin.of_position(int((codes == code).argmax()))
             raise InputError(f"{place} has an empty label. Give every span a label.")
-    return recode(codes, range(len(code_of)), origin.name), tuple(map(str, code_of))
+    stripped: dict[str, int] = {}
+    new_codes = [stripped.setdefault(str(label).strip(), len(stripped)) for label in code_of]
+    return recode(codes, new_codes, origin.name), tuple(stripped)
 
 
 def _scores(values: Any, origin: Origin) -> Floats | None:

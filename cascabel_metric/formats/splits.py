@@ -1,6 +1,7 @@
 """One labelled split, from whatever holds it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -12,6 +13,7 @@ from cascabel_metric.formats.dataset import class_names, is_instance
 from cascabel_metric.formats.file_options import FileOptions
 from cascabel_metric.formats.readers.opening import read_gold, training_name
 from cascabel_metric.formats.sentences import (
+    labels_column,
     read_dataset,
     read_sentences,
     read_word_columns,
@@ -23,18 +25,21 @@ __all__ = ["read_split", "test_and_training", "training_name", "training_split"]
 _STREAMED_ROWS = 10_000
 
 
-def read_split(split: Any, name: str, tokens_column: str, tags_column: str) -> Labelled:
+def read_split(
+    split: Any, name: str, tokens_column: str, tags_column: str, files: FileOptions | None = None
+) -> Labelled:
     """From a `Dataset`, a stream, a file of any format or a list of `(tokens, tags)`."""
     if is_instance(split, "Dataset"):
         return read_dataset(split, name, tokens_column, tags_column)
     if is_instance(split, "IterableDataset"):
         return _read_stream(split, name, tokens_column, tags_column)
     if isinstance(split, str | PathLike):
-        options = FileOptions(
-            word_column=None if tokens_column == "tokens" else tokens_column,
-            tag_column=None if tags_column == "ner_tags" else tags_column,
-        )
-        return read_gold(split, options, is_training=name.startswith("train"))
+        files = files or FileOptions()
+        if tokens_column != "tokens":
+            files = replace(files, word_column=tokens_column)
+        if tags_column != "ner_tags":
+            files = replace(files, tag_column=tags_column)
+        return read_gold(split, files, is_training=training_name([name]) is not None)
     return read_sentences(split, name)
 
 
@@ -42,7 +47,7 @@ def _read_stream(stream: Any, name: str, tokens_column: str, tags_column: str) -
     tables = []
     for table in stream.with_format("arrow").iter(_STREAMED_ROWS):
         require_column(table.column_names, name, tokens_column, "tokens_column")
-        require_column(table.column_names, name, tags_column, "tags_column")
+        tags_column = labels_column(table.column_names, name, tags_column)
         tables.append(table.select([tokens_column, tags_column]))
     if not tables:
         return read_sentences([], name)

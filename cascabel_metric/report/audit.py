@@ -72,8 +72,9 @@ def faults(audit: Tables) -> RenderableType:
     body: list[RenderableType] = []
     for name, (title, describe) in _FAULTS.items():
         found = audit[name]
-        if name != "leaked" or len(audit["splits"]) > 1:
-            body.append(plain(f"{title}: {len(found):,}", "" if found else "dim"))
+        is_checked = name != "leaked" or any(split["is_training"] for split in audit["splits"])
+        count = f"{len(found):,}" if is_checked else "not checked, with no training split"
+        body.append(plain(f"{title}: {count}", "" if found else "dim"))
         lines = [line for row in found[:_MOST_SHOWN] for line in describe(row)]
         if lines:
             body.append(

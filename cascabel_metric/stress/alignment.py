@@ -36,6 +36,10 @@ def tokenize_and_align(
     `label_names` is the tag of each of the model's ids; by default, the `ClassLabel`'s.
     """
     options = Options.parse({"label_names": label_names, "scheme": scheme})
+    if not callable(tokenizer):
+        raise InputError(
+            f"tokenizer is {shown(tokenizer)}. Load it with AutoTokenizer.from_pretrained."
+        )
     template = Template.of(tokenizer).limited_to(max_length)
 
     def aligned(split: Any, name: str) -> Dataset:

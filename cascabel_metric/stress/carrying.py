@@ -1,9 +1,12 @@
 """What becomes of a dataset's other columns when its tokens change."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cascabel_metric.attributes.names import BY_TOKEN
 from cascabel_metric.core import arrow
 from cascabel_metric.core.arrays import Ints, offsets_of, rows_by_position
 from cascabel_metric.core.corpus import Corpus
@@ -18,23 +21,32 @@ _FROM_A_TOKENIZER = (
     "offset_mapping",
     "overflow_to_sample_mapping",
     "word_ids",
-    "length",
-    "labels",
 )
+_BESIDE_A_TOKENIZERS = ("labels", "length")
 _FROM_A_MODEL = ("predictions", "predicted_spans", "predicted_tokens")
-_FROM_A_PROFILE = ("token_surprisal", "token_exposure")
 _NAMES_OF_RAW_TEXT = ("text", "raw_text", "sentence")
 
 
-def is_derived(name: str, column: pa.Array, corpus: Corpus) -> bool:
-    """Whether a column was made from the words or the spans, so that it would go stale."""
-    if name in (*_FROM_A_TOKENIZER, *_FROM_A_MODEL, *_FROM_A_PROFILE):
-        return True
-    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+def derived_columns(columns: Mapping[str, pa.Array], corpus: Corpus) -> set[str]:
+    """Those that were made from the words or the spans, so that they would go stale."""
+    by_name = {*_FROM_A_TOKENIZER, *_FROM_A_MODEL, *BY_TOKEN}
+    by_name.update(_BESIDE_A_TOKENIZERS if "input_ids" in columns else ())
+    return {name for name in columns if name in by_name or _restates(name, columns[name], corpus)}
+
+
+def _restates(name: str, column: pa.Array, corpus: Corpus) -> bool:
+    """Whether a column is the text again, or describes spans."""
+    if _is_text(column.type):
         return name in _NAMES_OF_RAW_TEXT or _spells_the_sentences(column, corpus)
-    return _is_list(column) and (
-        name == "spans" or name.startswith("span_") or _has_offsets(column.type.value_type)
-    )
+    if not _is_list(column):
+        return _has_offsets(column.type)
+    entry = column.type.value_type
+    is_copy = _is_text(entry) and column.flatten().cast(pa.large_string()).equals(corpus.tokens)
+    return is_copy or name == "spans" or name.startswith("span_") or _has_offsets(entry)
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
 
 
 def _spells_the_sentences(column: pa.Array, corpus: Corpus) -> bool:

@@ -55,6 +55,8 @@ def _is_name(value: Any) -> bool:
 def _load_model(name: str, revision: str | None, trust_remote_code: bool) -> Any:
     if Path(name).is_file():
         raise InputError(f"{name} is a file. Give the folder that holds the model's config.json.")
+    if name.startswith((".", "/", "~")) and not Path(name).is_dir():
+        raise InputError(f"There is no folder {name}. Give one written by save_pretrained.")
     model, loaded = AutoModelForTokenClassification.from_pretrained(
         name, revision=revision, trust_remote_code=trust_remote_code, output_loading_info=True
     )

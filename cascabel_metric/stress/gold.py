@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -14,8 +15,8 @@ from cascabel_metric.core.split import Split
 from cascabel_metric.core.styles import ID
 from cascabel_metric.formats.dataset import class_names, in_tokens, is_instance, stored_column
 from cascabel_metric.formats.sentences import labels_column, read_dataset
-from cascabel_metric.formats.splits import test_and_training
-from cascabel_metric.stress.carrying import is_derived
+from cascabel_metric.formats.splits import read_split, test_and_training
+from cascabel_metric.stress.carrying import derived_columns
 from cascabel_metric.stress.variant import Variant
 
 if TYPE_CHECKING:
@@ -66,6 +67,9 @@ class Reading:
         self, dataset: Any, training: Any
     ) -> tuple["GoldDataset", Split | None]:
         """From two Datasets, or from the splits `test` and `train` of a `DatasetDict`."""
+        if isinstance(training, str | PathLike):
+            trained = read_split(training, "training", "tokens", "ner_tags")
+            return self.read_test_and_training(dataset, None)[0], Split.of(trained, self.options)
         dataset, training = test_and_training(dataset, training)
         test = self.read(dataset, "test")
         return test, None if training is None else self.read(training, "training").split
@@ -92,8 +96,5 @@ class GoldDataset:
             name: stored_column(self.dataset, name).combine_chunks()
             for name in self.dataset.column_names
         }
-        return {
-            name: column
-            for name, column in stored.items()
-            if name in needed or not is_derived(name, column, self.split.corpus)
-        }
+        stale = derived_columns(stored, self.split.corpus) - {*needed}
+        return {name: column for name, column in stored.items() if name not in stale}

@@ -26,7 +26,7 @@ from cascabel_metric.formats.dataset import (
 )
 from cascabel_metric.formats.raw_text import checked_texts, split_texts
 from cascabel_metric.formats.sentences import read_corpus
-from cascabel_metric.stress.taggers import Tagger, load_tagger
+from cascabel_metric.stress.taggers import RUN_OPTIONS, Tagger, load_tagger
 
 _TAGS, _SPANS, _WORDS = "predictions", "predicted_spans", "predicted_tokens"
 
@@ -56,6 +56,8 @@ def predict(
     [{'start': 3, 'end': 12, 'label': 'X', 'text': 'New  York', 'score': None}]
     """
     options = Options.parse({"label_names": label_names, "label_map": label_map, "scheme": scheme})
+    for name in run_options.keys() - RUN_OPTIONS:
+        raise InputError(f"{shown(name)} is not one of the options of predict.")
     is_dict = isinstance(dataset, DatasetDict)
     splits = dataset if is_dict else {"dataset": _as_dataset(dataset, tokens_column, text_column)}
     # Every split is read first: a wrong column name should not wait for a download.

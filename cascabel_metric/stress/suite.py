@@ -6,8 +6,11 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+
 from cascabel_metric.core.errors import InputError, Remedy, shown
 from cascabel_metric.core.split import Split
+from cascabel_metric.formats.dataset import is_instance, stored_column
 from cascabel_metric.stress import mentions, spelling, surroundings
 from cascabel_metric.stress.adapter import Draft, to_datasets
 from cascabel_metric.stress.carrying import is_per_token
@@ -34,6 +37,7 @@ PERTURBATIONS = (
 Recipe: TypeAlias = "str | Callable[[Dataset], Dataset]"
 """Built-in names, joined by dots to apply one after another, or a user's function."""
 
+_ROW = "original_row"
 _SPLIT_NAME = re.compile(r"\w+(\.\w+)*")
 
 
@@ -110,9 +114,13 @@ class Suite:
 def _through(function: "Callable[[Dataset], Dataset]", name: str, gold: GoldDataset) -> GoldDataset:
     """Runs a user's function on the original's plain rows, and holds it to the built-in rules."""
     plain = replace(gold, dataset=gold.dataset.with_format(None))
-    result = gold.reading.read(
-        function(to_datasets({name: Draft(plain, gold.original)})[name]), name
-    )
+    given = to_datasets({name: Draft(plain, gold.original)})[name]
+    changed = function(given.add_column(_ROW, np.arange(len(given))))
+    if is_instance(changed, "Dataset") and _ROW in changed.column_names:
+        if (np.diff(stored_column(changed, _ROW).to_numpy()) < 0).any():
+            raise InputError(f"{name} reordered the rows. Keep their order: it pairs the spans.")
+        changed = changed.remove_columns(_ROW)
+    result = gold.reading.read(changed, name)
     result.original.require_the_spans_of(gold.original, name)
     _refuse_columns_out_of_line(result, gold)
     return replace(result, id_names=gold.id_names)

@@ -1,7 +1,6 @@
 """One interface to every kind of model. Only a Transformer loads torch and transformers."""
 
 import os
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -14,6 +13,7 @@ from cascabel_metric.core.annotations import IGNORED, Origin, Tags
 from cascabel_metric.core.arrays import Ints, first_true
 from cascabel_metric.core.corpus import Corpus
 from cascabel_metric.core.errors import InputError, counted, shown
+from cascabel_metric.formats.dataset import is_instance
 from cascabel_metric.formats.memory import as_rows, read_annotation, row_offsets
 from cascabel_metric.stress.tagged import DistinctRows, Tagged
 
@@ -62,11 +62,11 @@ def load_tagger(
         raise InputError(f"batch_size is {shown(batch_size)}, but must be at least 1.")
     if isinstance(model, tuple | list) and len(model) == 2 and tokenizer is None:
         model, tokenizer = model
-    if _is_instance(model, "transformers.pipelines.base", "Pipeline"):
+    if is_instance(model, "Pipeline", "transformers.pipelines.base"):
         tokenizer = model.tokenizer if tokenizer is None else tokenizer
         model, device = model.model, model.device if device is None else device
 
-    is_transformer = _is_instance(model, "torch.nn", "Module") and hasattr(model, "config")
+    is_transformer = is_instance(model, "Module", "torch.nn") and hasattr(model, "config")
     if is_transformer or isinstance(model, str | os.PathLike):
         from cascabel_metric.stress.checkpoints import load_transformer
 
@@ -87,9 +87,7 @@ def load_tagger(
     return Tagger(name, function.tag)
 
 
-def _is_instance(value: Any, module: str, class_name: str) -> bool:
-    """Without importing the module: if it is not loaded, the value cannot be from it."""
-    return isinstance(value, getattr(sys.modules.get(module), class_name, ()))
+RUN_OPTIONS = frozenset(load_tagger.__kwdefaults__ or ())
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import torch
 
+from cascabel_metric.attributes.devices import usable_device
 from cascabel_metric.attributes.progress import progress_bar
 from cascabel_metric.core.annotations import Origin, Tags
 from cascabel_metric.core.arrays import Floats, Ints, rank_in_run, row_of
 from cascabel_metric.core.corpus import Corpus
-from cascabel_metric.core.errors import InputError, Remedy, shown
+from cascabel_metric.core.errors import InputError, shown
 from cascabel_metric.stress.subwords import Inputs, Subwords, Template, windows
 from cascabel_metric.stress.tagged import DistinctRows, Tagged, with_gaps_filled
 
@@ -143,17 +144,8 @@ def _evaluating(model: Any) -> Iterator[None]:
 
 
 def _device(device: Any, model: Any) -> torch.device:
-    if device is None:
-        is_placed = model.device.type != "cpu" or getattr(model, "hf_device_map", None)
-        gpu = None if is_placed else torch.accelerator.current_accelerator(check_available=True)
-        device = gpu or model.device
-    try:
-        return torch.empty(0, device=device).device  # 'cuda' becomes 'cuda:0'
-    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
-        raise InputError(
-            f"The device {shown(device)} cannot be used: {str(error).splitlines()[0].rstrip('.')}.",
-            Remedy("To run without it", "device", "cpu"),
-        ) from None
+    is_placed = model.device.type != "cpu" or getattr(model, "hf_device_map", None)
+    return usable_device(model.device if device is None and is_placed else device)
 
 
 def _dtype(dtype: Any, model: Any) -> Any:

@@ -19,7 +19,6 @@ from cascabel_metric.core.arrays import (
 from cascabel_metric.core.corpus import Corpus
 from cascabel_metric.core.errors import InputError, counted, shown
 from cascabel_metric.core.intervals import Intervals
-from cascabel_metric.core.labels import with_shared_labels
 from cascabel_metric.core.spans import Spans
 from cascabel_metric.core.split import Split
 
@@ -55,12 +54,11 @@ class Variant:
                 f"{split.source.name} has tags that are -100, so it is unknown which of those "
                 "words are in spans. Give whole words with a tag each, as before tokenizing."
             )
-        return cls.unchanged(split.corpus, *with_shared_labels([split.side.spans]))
+        return cls.unchanged(split.corpus, split.all_spans)
 
     def exact_spans(self, original: Split) -> Spans:
         """Each leaves out as many characters of its outer tokens as in the original."""
-        (spans,) = with_shared_labels([original.side.spans])
-        return self.corpus.with_cuts(self.spans, original.corpus.cuts(spans))
+        return self.corpus.with_cuts(self.spans, original.corpus.cuts(original.all_spans))
 
     def require_the_spans_of(self, original: "Variant", name: str) -> None:
         ours, theirs = self.spans.label_among(original.spans.labels), original.spans.label

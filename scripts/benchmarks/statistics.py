@@ -27,7 +27,7 @@ from benchmarks.harness import (
 from benchmarks.scoring import GOLD, PREDICTED, dense, sparse, with_labels
 from cascabel_metric.core.arrays import Ints
 from cascabel_metric.core.objective import ratio
-from cascabel_metric.core.resampling import RESAMPLES, resampled_sums, share_intervals
+from cascabel_metric.core.resampling import RESAMPLES, Resampling, resampled_sums, share_intervals
 
 _TEST_SETS = 3000
 _RUNS = 100
@@ -113,7 +113,12 @@ def coverage(population: list[Sentence]) -> list[list[str]]:
     covered = np.zeros(len(shares))
     for seed in range(_TEST_SETS):
         sample = counts[..., draw.integers(len(words), size=len(words))]
-        part, whole = np.dstack([sample.sum(axis=-1), resampled_sums(sample, RESAMPLES, seed)])
+        part, whole = np.dstack(
+            [
+                sample.sum(axis=-1),
+                resampled_sums(sample, Resampling(np.arange(sample.shape[-1]), RESAMPLES, seed)),
+            ]
+        )
         low, high = share_intervals(ratio(part, whole), whole[:, 0]).T
         covered += (low <= truth) & (truth <= high)
     return [[name, f"{n / _TEST_SETS:.1%}"] for name, n in zip(shares, covered, strict=True)]

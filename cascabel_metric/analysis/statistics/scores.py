@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cascabel_metric.core.arrays import Bools, Floats, Ints, row_of
-from cascabel_metric.core.counts import _tag_differences
+from cascabel_metric.core.counts import tag_differences
 from cascabel_metric.core.evaluation import Evaluation
 from cascabel_metric.core.intervals import Intervals, concatenate
 from cascabel_metric.core.matching import ERROR_TYPES, Match, Outcome
@@ -33,7 +33,7 @@ def score_events(evaluation: Evaluation) -> dict[str, Events]:
     gold, predicted, labels = match.gold, match.predicted, len(match.gold.labels)
     in_gold, in_predicted = (row_of(side.start, axis.offsets) for side in (gold, predicted))
     is_correct, is_adjacent = match.gold_outcome == Outcome.CORRECT, axis.is_adjacent(gold)
-    lost, extra = _tag_differences(match, axis)
+    lost, extra = tag_differences(match, axis)
 
     def gold_spans(chosen: Bools) -> Events:
         return _one_counter(in_gold[chosen], None)

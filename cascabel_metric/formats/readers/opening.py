@@ -118,8 +118,8 @@ def _chosen_split(splits: Collection[str], wanted: str | None, is_training: bool
 
 
 def training_name(names: Iterable[str]) -> str | None:
-    """Which of a `DatasetDict`'s splits is for training: 'train', or the one that starts so."""
-    found = [name for name in map(str, names) if name.casefold().startswith("train")]
+    """Which of a `DatasetDict`'s splits is for training: 'train', or the one that says so."""
+    found = [name for name in map(str, names) if "train" in name.casefold()]
     if len(found) > 1 and "train" not in found:
         raise InputError(f"Each of {listed(found)} could be the training split. Pass the one.")
     return min(found, key=len, default=None)

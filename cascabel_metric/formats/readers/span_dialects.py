@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from cascabel_metric.core.annotations import SpanLists, recode
+from cascabel_metric.core.annotations import SpanLists
 from cascabel_metric.core.errors import InputError, Remedy, listed
 from cascabel_metric.core.spans import Unit
 from cascabel_metric.formats.file_options import FileOptions
@@ -52,13 +52,8 @@ def read_spans(
     spans = list(chain.from_iterable(cells))
     if set(map(type, spans)) == {list} and set(map(len, spans)) == {3}:
         start, end, label = map(list, zip(*spans, strict=True))
-        lists = read_span_columns(SpanColumns(origin.offsets, start, end, label), origin, unit)
-    else:
-        lists = read_span_dicts(spans, origin, unit)
-    names = tuple(dict.fromkeys(map(str.strip, lists.names)))
-    code_of = {label: code for code, label in enumerate(names)}
-    codes = recode(lists.codes, [code_of[label.strip()] for label in lists.names], origin.name)
-    return replace(lists, codes=codes, names=names)
+        return read_span_columns(SpanColumns(origin.offsets, start, end, label), origin, unit)
+    return read_span_dicts(spans, origin, unit)
 
 
 def _each(rows: list[Any], change: Any) -> list[Any]:
