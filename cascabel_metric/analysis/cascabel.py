@@ -18,6 +18,7 @@ from cascabel_metric.analysis.views.card import CardViews
 from cascabel_metric.analysis.views.confusion import ConfusionViews
 from cascabel_metric.analysis.views.dimensions import DimensionViews
 from cascabel_metric.analysis.views.measures import MeasureViews
+from cascabel_metric.analysis.views.page import PageViews
 from cascabel_metric.analysis.views.placements import PlacementViews
 from cascabel_metric.analysis.views.scores import ScoreViews
 from cascabel_metric.attributes.config import CharLMConfig
@@ -30,7 +31,9 @@ if TYPE_CHECKING:
     from datasets import Dataset
 
 
-class Cascabel(ScoreViews, DimensionViews, ConfusionViews, MeasureViews, PlacementViews, CardViews):
+class Cascabel(
+    ScoreViews, DimensionViews, ConfusionViews, MeasureViews, PlacementViews, CardViews, PageViews
+):
     """An analysis. Make one with a `from_*` method; each takes the options of `score` too, and:
 
     lexicon, gazetteer: Lists of strings, or paths, for `in_lexicon` and `in_gazetteer`.

@@ -1,0 +1,1 @@
+"""The plain data behind the HTML report: every sentence, span, alignment and bucket."""

@@ -1,0 +1,1 @@
+"""The HTML report. Templates draw the figures, and scripts browse the sentences."""
