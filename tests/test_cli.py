@@ -45,7 +45,13 @@ def test_several_predictions_are_compared(cascabel):
 
 @pytest.mark.parametrize(
     ("name", "mark"),
-    [("a.md", "| "), ("a.tex", "\\toprule"), ("a.csv", "table,"), ("a.txt", "Scores")],
+    [
+        ("a.md", "| "),
+        ("a.html", "<html"),
+        ("a.tex", "\\toprule"),
+        ("a.csv", "table,"),
+        ("a.txt", "Scores"),
+    ],
 )
 def test_the_format_follows_the_extension(cascabel, tmp_path, name, mark):
     assert cascabel(GOLD, BASELINE, "-o", tmp_path / name).exit_code == 0

@@ -67,3 +67,18 @@ def test_the_taxonomys_table():
         assert errors_of(cm.score(references=[gold.split()], predictions=[predicted.split()])) == {
             name: 1
         }
+
+
+def test_the_api_page_has_every_public_name_and_no_other():
+    first_cells = re.findall(r"^\| (`.*?) \|", (ROOT / "docs/api.md").read_text(), re.MULTILINE)
+    members = {name for name in dir(cm.Cascabel) if not name.startswith("_")}
+    assert set(re.findall(r"\w+", " ".join(first_cells))) == {*cm.__all__, *members}
+
+
+def test_the_reports_page_has_every_flag(cascabel):
+    pages = "".join(
+        (ROOT / "docs" / n).read_text() for n in ("reports.md", "comparison.md", "stress.md")
+    )
+    flags = set(re.findall(r"^  (--[\w-]+)", cascabel("--help").stdout, re.MULTILINE))
+    assert len(flags) > 30
+    assert {flag for flag in flags if flag not in pages} <= {"--version"}

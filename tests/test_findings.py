@@ -165,7 +165,9 @@ def test_every_sentence_can_be_checked_against_a_table_below_it(wnut):
 def test_a_findings_conditions_pick_out_its_spans(wnut):
     casc = cm.Cascabel.from_sentences(wnut[0], prediction=wnut[1])
     report = json.loads(json.dumps(casc.report(), allow_nan=False))
-    for finding in report["findings"][:5]:
+    slices = [finding for finding in report["findings"] if finding["kind"] == "slice"]
+    assert len(slices) == 5
+    for finding in slices:
         inside = [
             span
             for span in casc.span_table(finding["side"])

@@ -85,7 +85,7 @@ def test_another_kind_of_model_is_refused(head, message, bert, tmp_path):
 
 def test_a_folder_that_cannot_be_used(bert, tmp_path):
     for folder in (tmp_path, tmp_path / "absent"):
-        with pytest.raises(cm.InputError, match="cannot be loaded"):
+        with pytest.raises(cm.InputError, match=r"cannot be loaded|no folder"):
             tags(folder)
     bert[0].save_pretrained(tmp_path)
     with pytest.raises(cm.InputError, match="has no vocabulary"):

@@ -11,6 +11,7 @@ from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.tables import KeyedTable, Table
 from cascabel_metric.analysis.testbed import Testbed
 from cascabel_metric.analysis.trials import Trial
+from cascabel_metric.analysis.views.card import CardViews
 from cascabel_metric.analysis.views.page import PageViews
 from cascabel_metric.core.errors import InputError, counted, listed, shown
 from cascabel_metric.core.resampling import CONFIDENCE
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 _MOST_FINDINGS = 3
 
 
-class StressTest(PageViews):
+class StressTest(CardViews, PageViews):
     """The result of `stress_test`."""
 
     table: KeyedTable[Effect]

@@ -1,7 +1,8 @@
 """From the command's flags to a report and an exit status."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Sequence
+from os.path import commonprefix
 from pathlib import Path
 from types import SimpleNamespace as Flags
 from typing import TYPE_CHECKING, Any
@@ -64,15 +65,16 @@ def _check_combination(flags: Flags) -> None:
         raise InputError("--stress runs the model on new sentences. Leave out the predictions.")
 
 
-def _runs(arguments: Iterable[Path]) -> list[tuple[str, Path]]:
-    """Each prediction with its system's name. A file that exists is never taken for NAME=FILE."""
-    runs = []
+def _runs(arguments: Sequence[Path]) -> list[tuple[str, Path]]:
+    """Each prediction with its system's name: by default, its path from the folder they share."""
+    named = {}
     for argument in arguments:
         name, _, path = str(argument).partition("=")
-        runs.append(
-            (name, Path(path)) if path and not argument.exists() else (str(argument), argument)
-        )
-    return runs
+        if path and not argument.exists():  # a file may have = in its own name
+            named[argument] = name, Path(path)
+    folders = [argument.parent.parts for argument in arguments if argument not in named]
+    shared = len(commonprefix(folders))  # noqa: RUF071
+    return [named.get(each, (str(Path(*each.parts[shared:])), each)) for each in arguments]
 
 
 def _analysed(flags: Flags, runs: list[tuple[str, Path]]) -> "Study | Comparison | StressTest":
@@ -109,6 +111,10 @@ def _report(result: "Study | Comparison | StressTest", flags: Flags) -> dict[str
 
 
 def _rendered(result: Any, report: dict[str, Any], format_: Format, flags: Flags) -> str:
+    if format_ is Format.HTML:
+        from cascabel_metric.analysis.page.data import as_html
+
+        return as_html(result, report, text=not flags.no_text)
     if flags.no_text:
         from cascabel_metric.analysis.textless import without_text
 

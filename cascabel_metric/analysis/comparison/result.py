@@ -16,6 +16,7 @@ from cascabel_metric.analysis.report_data import report_data
 from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.tables import Rows, Table
 from cascabel_metric.analysis.testbed import Testbed
+from cascabel_metric.analysis.views.card import CardViews
 from cascabel_metric.analysis.views.page import PageViews
 from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.core.errors import InputError, Remedy, listed, shown
@@ -30,7 +31,7 @@ _SUSPECTS_IN_A_REPORT = 200
 _FEWEST_RESAMPLES = 100
 
 
-class Comparison(PageViews):
+class Comparison(CardViews, PageViews):
     """The result of `compare`. In a pair, the system that was given first is the baseline."""
 
     ranking: Rows

@@ -33,7 +33,8 @@ _WithErrors = tuple[Finding, Ints]
 
 
 def system_findings(statistics: Statistics) -> list[Finding]:
-    found = [*_slices(statistics), *_error_type(statistics), *_label(statistics)]
+    slices = list(_slices(statistics))
+    found = [*slices[:1], *_error_type(statistics), *slices[1:], *_label(statistics)]
     if not found:
         return [_nothing_to_gain(statistics)]
     # Spread out, since neighbours are often alike.
