@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from cascabel_metric.analysis.audit import audit
     from cascabel_metric.analysis.cascabel import Cascabel
     from cascabel_metric.analysis.comparison.compare import compare
+    from cascabel_metric.analysis.counting import count, merge_counts, score_counts
     from cascabel_metric.analysis.metric import score
     from cascabel_metric.analysis.stress import stress_test
     from cascabel_metric.attributes.config import CharLMConfig
@@ -45,13 +46,16 @@ __all__ = [
     "audit",
     "compare",
     "compute_metrics",
+    "count",
     "drop_context",
+    "merge_counts",
     "perturb",
     "predict",
     "profile",
     "read",
     "recase",
     "score",
+    "score_counts",
     "stress_test",
     "strip_accents",
     "strip_quotes",
@@ -73,13 +77,16 @@ _MODULE_OF = {
     "audit": "analysis.audit",
     "compare": "analysis.comparison.compare",
     "compute_metrics": "hf.trainer",
+    "count": "analysis.counting",
     "drop_context": "stress.perturbations",
+    "merge_counts": "analysis.counting",
     "perturb": "stress.perturbations",
     "predict": "stress.predict",
     "profile": "attributes.profile",
     "read": "formats.readers.read",
     "recase": "stress.perturbations",
     "score": "analysis.metric",
+    "score_counts": "analysis.counting",
     "stress_test": "analysis.stress",
     "strip_accents": "stress.perturbations",
     "strip_quotes": "stress.perturbations",

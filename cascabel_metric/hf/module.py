@@ -1,25 +1,34 @@
 """The `evaluate` module.
 
 The stock `add_batch` and `compute` coerce what they don't check and write every batch to disk,
-so ours keep tag codes in memory, and use the stock files only to gather several processes.
+so ours keep tag codes in a `Backlog`, and use the stock files only to gather several processes.
 """
 
 import inspect
 import os
 import re
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import datasets
 import evaluate
 
 from cascabel_metric.analysis.metric import flat_result, score
+from cascabel_metric.analysis.pieces import (
+    SIDES,
+    Batch,
+    evaluations,
+    examples_in,
+    joined,
+    total_tally,
+)
 from cascabel_metric.analysis.statistics.request import IntervalRequest
-from cascabel_metric.core.annotations import Annotation, concatenate
 from cascabel_metric.core.errors import InputError, shown
 from cascabel_metric.core.evaluation import Evaluation, check_lengths
 from cascabel_metric.core.options import Options
 from cascabel_metric.formats.memory import read_annotation
-from cascabel_metric.hf import seqeval, wire
+from cascabel_metric.hf import seqeval
+from cascabel_metric.hf.backlog import Backlog
+from cascabel_metric.hf.padding import LastBatch
 
 _CITATION = """\
 @article{alvarez-mellado-gonzalo-2024,
@@ -30,9 +39,6 @@ _CITATION = """\
   pages = {235--246},
   year = {2024}
 }"""
-_Batch: TypeAlias = tuple[Annotation, Annotation]
-"""References and predictions."""
-_SIDES = ("references", "predictions")
 _STOCK_ARGUMENTS = frozenset(inspect.signature(evaluate.Metric.__init__).parameters)
 
 
@@ -41,11 +47,15 @@ class _Call(NamedTuple):
 
 
 def _features(example: Any) -> datasets.Features:
-    return datasets.Features(dict.fromkeys(reversed(_SIDES), example))
+    return datasets.Features(dict.fromkeys(reversed(SIDES), example))
 
 
 class CascabelMetric(evaluate.Metric):  # type: ignore[misc]
     """Strict, token and boundary scores of a span labeller, with a taxonomy of its errors."""
+
+    _backlog: Backlog
+    _last: LastBatch | None
+    _failed: _Call | None
 
     def __init__(self, config_name: str | None = None, **arguments: Any) -> None:
         if config_name not in (None, "default", "seqeval"):
@@ -58,8 +68,7 @@ class CascabelMetric(evaluate.Metric):  # type: ignore[misc]
         if stock.get("seed") is not None:
             self._defaults["seed"] = stock["seed"]
         self._parse(IntervalRequest.split_off(self._defaults)[1])
-        self._batches: list[_Batch] = []
-        self._failed: _Call | None = None
+        self._start_afresh()
         self._job, self._round = self.experiment_id, 0
 
     def _info(self) -> evaluate.MetricInfo:
@@ -74,7 +83,7 @@ class CascabelMetric(evaluate.Metric):  # type: ignore[misc]
         )
 
     def __len__(self) -> int:
-        return sum(len(references.offsets) - 1 for references, _ in self._batches)
+        return self._backlog.examples + sum(map(examples_in, self._held()))
 
     def add(self, *, prediction: Any = None, reference: Any = None, **plural: Any) -> None:
         """Adds one example."""
@@ -88,9 +97,17 @@ class CascabelMetric(evaluate.Metric):  # type: ignore[misc]
             raise InputError(f"Pass {', '.join(others)} to compute or to evaluate.load, not here.")
         batch = _read(references, predictions)
         if self._failed is not None:
-            self._batches, self._failed = [], None
+            self._start_afresh()
         self._meet_other_processes()
-        self._batches.append(batch)
+        last = LastBatch.now(self.process_id, self.num_process)
+        if last != self._last:
+            for held in self._held():
+                self._backlog.add(held)
+            self._last = last
+        if self._last is None:
+            self._backlog.add(batch)
+        else:
+            self._last.added.append(batch)
 
     def compute(
         self, *, predictions: Any = None, references: Any = None, **options: Any
@@ -101,18 +118,22 @@ class CascabelMetric(evaluate.Metric):  # type: ignore[misc]
         """
         has_batch = predictions is not None or references is not None
         if self._failed is not None and has_batch and not self._failed.had_batch:
-            self._batches = []
+            self._start_afresh()
         self._failed = _Call(has_batch)
-        batches = [*self._batches, _read(references, predictions)] if has_batch else self._batches
+        given = [_read(references, predictions)] if has_batch else []
+        pieces = self._backlog.followed_by([*self._held(), *given])
         if self.num_process > 1:
-            batches = self._gather(batches)
-        elif not batches:
-            raise InputError(
-                "Nothing to score: pass predictions and references, or add some first."
-            )
-        result = self._result(batches, self._defaults | options) if self.process_id == 0 else None
-        self._batches, self._failed = [], None
+            pieces = self._gather(pieces)
+        result = self._result(pieces, self._defaults | options) if self.process_id == 0 else None
+        self._start_afresh()
         return result
+
+    def _start_afresh(self) -> None:
+        self._backlog = Backlog(None if self.keep_in_memory else self.data_dir)
+        self._last = self._failed = None
+
+    def _held(self) -> list[Batch]:
+        return [] if self._last is None else self._last.without_padding()
 
     def _parse(self, options: dict[str, Any]) -> Options:
         if self.config_name == "seqeval":
@@ -124,10 +145,16 @@ class CascabelMetric(evaluate.Metric):  # type: ignore[misc]
             )
         return Options.parse(options)
 
-    def _result(self, batches: list[_Batch], options: dict[str, Any]) -> dict[str, Any]:
-        references, predictions = _joined(batches)
+    def _result(self, pieces: Backlog, options: dict[str, Any]) -> dict[str, Any]:
+        if not pieces:
+            raise InputError(
+                "Nothing to score: pass predictions and references, or add some first."
+            )
         request, options = IntervalRequest.split_off(options)
         settings = self._parse(options)
+        if self.config_name != "seqeval" and not request.intervals:
+            return flat_result(total_tally(evaluations(pieces, settings)), settings)
+        references, predictions = joined(pieces)
         if options.get("suffix"):
             references, predictions = map(seqeval.with_prefixes, (references, predictions))
         evaluation = Evaluation.of(references, predictions, settings)
@@ -140,36 +167,31 @@ class CascabelMetric(evaluate.Metric):  # type: ignore[misc]
         """Meets them at the first batch, as stock does: they may finish minutes apart."""
         if self.num_process > 1 and self.writer is None:
             self.selected_feature_format = _features(datasets.Value("large_binary"))
+            self.info.format = "arrow"  # or stock would copy every file into memory
             # Files of its own for each round, or a quick process would overwrite unread ones.
             self._round += 1
             self.info.experiment_id = f"{self._job}-{self._round}"
             self._init_writer()
 
-    def _gather(self, batches: list[_Batch]) -> list[_Batch]:
+    def _gather(self, own: Backlog) -> Backlog:
         """For process 0, every process's examples. For the others, nothing."""
         self._meet_other_processes()
-        sides = _joined(batches or [_read([], [])])
-        super().add_batch(**{k: [wire.to_bytes(v)] for k, v in zip(_SIDES, sides, strict=True)})
-        gathered: list[_Batch] = super().compute() or []
+        for piece in (own or own.followed_by([_read([], [])])).as_bytes():
+            super().add_batch(**{name: [side] for name, side in zip(SIDES, piece, strict=True)})
+        return super().compute() or Backlog(None)
+
+    def _compute(self, *, predictions: Any, references: Any) -> Backlog:
+        """Hands the rows back unscored: stock would keep its files locked after an error."""
+        gathered = Backlog(self.data_dir)
+        for piece in zip(references, predictions, strict=True):
+            gathered.store([side.as_py() for side in piece])
         return gathered
 
-    def _compute(self, *, predictions: list[bytes], references: list[bytes]) -> Any:
-        """Hands the rows back unscored: stock would keep its files locked after an error."""
-        return [
-            (wire.from_bytes(gold, "references"), wire.from_bytes(predicted, "predictions"))
-            for gold, predicted in zip(references, predictions, strict=True)
-        ]
 
-
-def _read(references: Any, predictions: Any) -> _Batch:
+def _read(references: Any, predictions: Any) -> Batch:
     sides = read_annotation(references, "references"), read_annotation(predictions, "predictions")
     check_lengths(*sides)
     return sides
-
-
-def _joined(batches: list[_Batch]) -> _Batch:
-    references, predictions = zip(*batches, strict=True)
-    return concatenate(references), concatenate(predictions)
 
 
 def _job_id() -> str | None:

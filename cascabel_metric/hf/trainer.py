@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from cascabel_metric.analysis.counting import require_scheme
 from cascabel_metric.analysis.metric import Result, flat_result
+from cascabel_metric.analysis.pieces import Batch, joined
 from cascabel_metric.analysis.statistics.request import IntervalRequest
-from cascabel_metric.core.annotations import Annotation, concatenate
-from cascabel_metric.core.errors import InputError, Remedy
 from cascabel_metric.core.evaluation import Evaluation, Tally
 from cascabel_metric.core.options import Options
 from cascabel_metric.formats.model_output import read_model_output
+from cascabel_metric.hf.padding import active_loader, was_abandoned
 
 _TRAINER_NAMES = {
     "strict_precision": "precision",
@@ -45,15 +46,19 @@ class TrainerMetrics:
         self._per_label = per_label
         self._request = request
         self._earlier: Tally | None = None
-        self._batches: list[tuple[Annotation, Annotation]] = []
+        self._batches: list[Batch] = []
         """Kept only for intervals, which need every sentence."""
+        self._loader: Any = None
 
     def __call__(self, eval_prediction: Any, compute_result: bool = True) -> Result:
         # Taken first, so that a batch that fails leaves nothing behind for the next evaluation.
         earlier, self._earlier = self._earlier, None
         batches, self._batches = self._batches, []
+        loader, self._loader = self._loader, None
+        if was_abandoned(loader):  # by an evaluation that was interrupted
+            earlier, batches = None, []
         if not compute_result:
-            self._require_scheme()
+            require_scheme(self._options, "With batch_eval_metrics")
         names = self._options.prediction_label_names or self._options.label_names or ()
         references, predictions = read_model_output(
             eval_prediction, len(names), "compute_metrics(model.config.id2label)"
@@ -64,23 +69,13 @@ class TrainerMetrics:
         if self._request.intervals:
             batches.append((references, predictions))
         if not compute_result:
-            self._earlier, self._batches = tally, batches
+            self._earlier, self._batches, self._loader = tally, batches, active_loader()
             return {}
         result = flat_result(tally, self._options)
         if batches:
-            references, predictions = map(concatenate, zip(*batches, strict=True))
-            result |= self._request.keys(Evaluation.of(references, predictions, self._options))
+            result |= self._request.keys(Evaluation.of(*joined(batches), self._options))
         return {
             _trainer_name(key): value
             for key, value in result.items()
             if self._per_label or not key.startswith("label_")
         }
-
-    def _require_scheme(self) -> None:
-        options = self._options
-        if options.repair != "conlleval" and not (options.scheme or options.prediction_scheme):
-            raise InputError(
-                f"With batch_eval_metrics, repair={options.repair!r} cannot infer the scheme: "
-                "one batch is too little to go by.",
-                Remedy("To name it", "scheme", "IOB2"),
-            )

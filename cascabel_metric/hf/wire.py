@@ -1,4 +1,4 @@
-"""Annotations as bytes, for the files through which `evaluate` gathers several processes."""
+"""Batches as bytes, for the files in which they wait or travel between processes."""
 
 import json
 from dataclasses import fields
