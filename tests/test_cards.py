@@ -53,6 +53,13 @@ def test_every_kind_has_tables_and_no_folders(kind):
     assert "/tmp" not in section
 
 
+def test_systems_named_by_their_paths_lose_the_folder():
+    systems = {str(FILES[name]): FILES[name] for name in ("baseline", "improved")}
+    section = as_markdown(cm.compare(FILES["gold"], systems, resamples=100).report())
+    assert "improved.conll" in texts(section)
+    assert "examples" not in section
+
+
 def test_the_figures_and_the_file(tmp_path):
     report = cm.Cascabel.from_files(FILES["gold"], prediction=FILES["baseline"]).report()
     section = Card(report).to_markdown(tmp_path / "card.md")

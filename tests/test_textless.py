@@ -5,11 +5,21 @@ import json
 import pytest
 
 import cascabel_metric as cm
+from cascabel_metric.analysis.page.data import as_html
 from cascabel_metric.analysis.textless import without_text
 from cascabel_metric.report.exports import as_csv, as_latex
 from cascabel_metric.report.markdown import as_markdown
 
-from support.sentinels import GOLD, KINDS, SENTINEL, TRAINING, as_text, report_of
+from support.sentinels import (
+    GOLD,
+    KINDS,
+    SENTINEL,
+    TRAINING,
+    as_text,
+    report_of,
+    result_of,
+    unpacked,
+)
 
 ONLY_TEXT = {"examples", "prototypes", "recurring_mistakes", "remarks"}
 
@@ -34,6 +44,13 @@ def test_no_format_has_a_word(kind):
         assert not SENTINEL.search(render(textless)), render
     assert "span texts are left out" in as_text(textless)
     assert without_text(textless) == textless
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_page_has_no_word(kind):
+    result, report = result_of(kind), report_of(kind)
+    assert SENTINEL.search(unpacked(as_html(result, report)))
+    assert not SENTINEL.search(unpacked(as_html(result, report, text=False)))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -94,3 +111,13 @@ def test_an_audit_keeps_its_places():
     report = without_text(cm.audit({"train": TRAINING, "test": GOLD}).report())
     assert not SENTINEL.search(json.dumps(report))
     assert (report["version"], report["leaked"][0]["place"]) == (cm.__version__, "test[0]")
+
+
+@pytest.mark.parametrize("format_", ["text", "json", "html", "markdown", "latex", "csv"])
+def test_the_flag(cascabel, write, format_):
+    gold = write("Adazqx B-PER\nspokezqx O\n\nRomezqx B-LOC\n", "gold")
+    found = write("Adazqx O\nspakezqx B-PER\n\nRomezqx B-LOC\n", "found")
+    for predictions in ([], [found], [found, gold]):
+        result = cascabel(gold, *predictions, "--no-text", "-f", format_)
+        assert result.exit_code == 0, result.output
+        assert not SENTINEL.search(unpacked(result.output) if format_ == "html" else result.output)

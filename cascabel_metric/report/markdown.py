@@ -1,5 +1,6 @@
 """A report as the evaluation section of a model card. It quotes no sentence and no span."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
@@ -24,7 +25,8 @@ _FOLDED = {"dimensions"}
 
 
 def as_markdown(report: dict[str, Any]) -> str:
-    return "\n\n".join(filter(None, _blocks(report))) + "\n"
+    section = "\n\n".join(filter(None, _blocks(report))) + "\n"
+    return section.replace(escaped(_folder_of_systems(report)), "")
 
 
 def escaped(text: str) -> str:
@@ -56,6 +58,14 @@ def _blocks(report: dict[str, Any]) -> Iterator[str]:
 def _source(name: str) -> str:
     """A card is public, and the folders of one's machine are not."""
     return escaped(name.removeprefix("hf:") if name.startswith("hf:") else PurePath(name).name)
+
+
+def _folder_of_systems(report: dict[str, Any]) -> str:
+    """Systems that are named by their files' whole paths are told apart by the rest."""
+    paths = [PurePath(run["settings"]["system"]) for run in report.get("systems", ())]
+    folders = [path.parent for path in paths if path.is_absolute()]
+    shared = PurePath(os.path.commonpath(folders) if folders else "")
+    return f"{shared}{os.sep}" if shared.name else ""
 
 
 def _items(sentences: Iterable[str]) -> str:

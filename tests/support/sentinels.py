@@ -1,7 +1,9 @@
 """Every kind of report, with every optional part, on words that can be searched for."""
 
+import gzip
 import json
 import re
+from base64 import b64decode
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -97,6 +99,12 @@ def report_of(kind):
     if kind in ("system", "spans"):
         return report_data(result._study, **_MEASURES)
     return result.report()
+
+
+def unpacked(page):
+    """An HTML report with its sentences in the clear: searching it as it is would find none."""
+    (packed,) = re.findall(r"H4sI[\w+/=]{100,}", page)
+    return page.replace(packed, gzip.decompress(b64decode(packed)).decode())
 
 
 def as_text(report):
