@@ -16,7 +16,7 @@ _EXAMPLES = (
     ("in Florence", "O B-LOC", "O B-PER"),
     ("Lisbon , Portugal", "B-LOC O B-LOC", "B-LOC I-LOC I-LOC"),
     ("Trinidad and Tobago", "B-LOC I-LOC I-LOC", "B-LOC O B-LOC"),
-    ("Cape Town Africa", "B-LOC I-LOC B-LOC", "B-LOC B-LOC I-LOC"),
+    ("Durban Cape Town", "B-LOC B-LOC I-LOC", "B-LOC I-LOC B-LOC"),
     ("Lake Geneva", "B-LOC I-LOC", "O B-LOC"),
     ("sunny Lisbon", "O B-LOC", "B-LOC I-LOC"),
     ("Lake Geneva shore", "B-LOC I-LOC O", "O B-LOC I-LOC"),

@@ -6,7 +6,8 @@ from math import ceil, sqrt
 from typing import Any, TypeAlias
 
 from cascabel_metric.core.objective import Objective
-from cascabel_metric.report import wording
+from cascabel_metric.report import measures, wording
+from cascabel_metric.report.terminal import rendered
 
 Row: TypeAlias = dict[str, Any]
 
@@ -80,6 +81,12 @@ def example_texts(finding: Row) -> list[str]:
 def largest(shifts: dict[str, int], most: int) -> list[tuple[str, int]]:
     moved = [(name, shift) for name, shift in shifts.items() if shift]
     return sorted(moved, key=lambda each: -abs(each[1]))[:most]
+
+
+def other_measures(report: Row) -> str:
+    """Those that the page does not draw, as the text report has them."""
+    others = {key: each for key, each in report.get("measures", {}).items() if key != "confidence"}
+    return rendered(measures.sections(report | {"measures": others})).strip()
 
 
 def runs(report: Row) -> Iterator[tuple[str, Row]]:

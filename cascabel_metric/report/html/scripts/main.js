@@ -28,8 +28,9 @@ function show(fragment) {
   Object.assign(byId("page"), { value: page, max: pages });
   byId("previous").disabled = page <= 1;
   byId("next").disabled = page >= pages;
+  const firstPage = fragmentWith(view, {});
   for (const link of document.querySelectorAll(".figures a[href]:not([data-jump])")) {
-    link.classList.toggle("chosen", link.getAttribute("href") === view.fragment);
+    link.classList.toggle("chosen", link.getAttribute("href") === firstPage);
   }
 }
 
