@@ -19,6 +19,9 @@ SUITES = (
     "spans",
     "statistics",
     "comparing",
+    "page",
+    "scale",
+    "everywhere",
 )
 
 

@@ -108,6 +108,14 @@ def test_pieces_are_read_in_the_light_of_the_whole(metric, gold, predicted, opti
     assert streamed(metric, gold, predicted, **options) == expected
 
 
+@settings(max_examples=40)
+@given(pair=tag_pairs("BI"), mode=st.sampled_from([None, "strict"]))
+def test_pieces_change_nothing_in_the_seqeval_configuration(pair, mode):
+    metric = evaluate.load(cm.METRIC_PATH, "seqeval")
+    expected = metric.compute(references=pair[0], predictions=pair[1], mode=mode)
+    assert streamed(metric, *pair, mode=mode) == expected
+
+
 def test_an_error_in_a_piece_has_its_place_and_can_be_mended(metric):
     gold = [["B-X"], ["O", "<pad>"], ["O"]]
     with pytest.raises(cm.InputError, match=r"references\[1:2\]\[0\]\[1\]: '<pad>'"):

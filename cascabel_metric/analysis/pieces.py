@@ -1,6 +1,6 @@
 """Scores examples a piece at a time, exactly as if they were all in memory."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import add
@@ -41,7 +41,9 @@ def total_tally(evaluations: Iterable[Evaluation]) -> Tally:
     return reduce(add, (evaluation.tally for evaluation in evaluations))
 
 
-def evaluations(pieces: Iterable[Batch], options: Options) -> Iterator[Evaluation]:
+def evaluations(
+    pieces: Iterable[Batch], options: Options, rewritten: Callable[[Annotation], Annotation]
+) -> Iterator[Evaluation]:
     """One for each piece, decided as the whole would be. `pieces` is read several times."""
     wholes, count = [_WholeSide(name) for name in SIDES], 0
     for piece in pieces:
@@ -49,14 +51,14 @@ def evaluations(pieces: Iterable[Batch], options: Options) -> Iterator[Evaluatio
         for whole, side in zip(wholes, piece, strict=True):
             whole.notice(side)
     if count == 1:
-        return (Evaluation.of(*piece, options) for piece in pieces)
+        return (Evaluation.of(rewritten(g), rewritten(p), options) for g, p in pieces)
 
     def evaluated(settings: Options) -> Iterator[Evaluation]:
         start = 0
         for piece in pieces:
             stop = start + examples_in(piece)
             gold, predicted = (w.part(s, start, stop) for w, s in zip(wholes, piece, strict=True))
-            yield Evaluation.of(gold, predicted, settings)
+            yield Evaluation.of(rewritten(gold), rewritten(predicted), settings)
             start = stop
 
     if infers_what_to_repair(options):

@@ -23,7 +23,7 @@ from cascabel_metric.analysis.pieces import (
 )
 from cascabel_metric.analysis.statistics.request import IntervalRequest
 from cascabel_metric.core.errors import InputError, shown
-from cascabel_metric.core.evaluation import Evaluation, check_lengths
+from cascabel_metric.core.evaluation import check_lengths
 from cascabel_metric.core.options import Options
 from cascabel_metric.formats.memory import read_annotation
 from cascabel_metric.hf import seqeval
@@ -152,16 +152,16 @@ class CascabelMetric(evaluate.Metric):  # type: ignore[misc]
             )
         request, options = IntervalRequest.split_off(options)
         settings = self._parse(options)
-        if self.config_name != "seqeval" and not request.intervals:
-            return flat_result(total_tally(evaluations(pieces, settings)), settings)
-        references, predictions = joined(pieces)
-        if options.get("suffix"):
-            references, predictions = map(seqeval.with_prefixes, (references, predictions))
-        evaluation = Evaluation.of(references, predictions, settings)
+        rewritten = seqeval.with_prefixes if options.get("suffix") else lambda side: side
+        # Intervals need every sentence at once.
+        scored = evaluations([joined(pieces)] if request.intervals else pieces, settings, rewritten)
+        intervals: dict[str, float] = {}
+        if request.intervals:
+            (whole,) = scored
+            scored, intervals = iter([whole]), request.keys(whole)
         if self.config_name == "seqeval":
-            intervals = seqeval.seqeval_intervals(request.keys(evaluation))
-            return seqeval.seqeval_result(evaluation, settings) | intervals
-        return flat_result(evaluation.tally, settings) | request.keys(evaluation)
+            return seqeval.seqeval_result(scored, settings) | seqeval.seqeval_intervals(intervals)
+        return flat_result(total_tally(scored), settings) | intervals
 
     def _meet_other_processes(self) -> None:
         """Meets them at the first batch, as stock does: they may finish minutes apart."""

@@ -1,7 +1,7 @@
 """The "seqeval" configuration: that metric's arguments and result, from our own match."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from cascabel_metric.analysis.metric import error_keys
 from cascabel_metric.core.annotations import Annotation, Tags
 from cascabel_metric.core.errors import InputError, shown
-from cascabel_metric.core.evaluation import Evaluation
+from cascabel_metric.core.evaluation import Evaluation, Tally
 from cascabel_metric.core.options import Options
 from cascabel_metric.core.scores import Scores, label_scores
 
@@ -38,8 +38,14 @@ def with_prefixes(side: Annotation) -> Annotation:
     return replace(side, names=tuple(re.sub(r"^(.+)-([BIESLU])$", r"\2-\1", n) for n in side.names))
 
 
-def seqeval_result(evaluation: Evaluation, options: Options) -> dict[str, Any]:
-    counts = evaluation.tally.counts
+def seqeval_result(pieces: Iterable[Evaluation], options: Options) -> dict[str, Any]:
+    tally: Tally | None = None
+    same_tags = 0
+    for piece in pieces:
+        tally = piece.tally if tally is None else tally + piece.tally
+        same_tags += _same_tags(piece) if piece.axis.tokens else 0
+    assert tally is not None
+    counts = tally.counts
     overall = Scores.of(counts.strict, options.zero_division)
     by_label = {
         label: {"precision": s.precision, "recall": s.recall, "f1": s.f1, "number": s.support}
@@ -50,8 +56,8 @@ def seqeval_result(evaluation: Evaluation, options: Options) -> dict[str, Any]:
         "overall_precision": overall.precision,
         "overall_recall": overall.recall,
         "overall_f1": overall.f1,
-        "overall_accuracy": _raw_accuracy(evaluation) if counts.tokens else 0.0,
-        **error_keys(evaluation.tally),
+        "overall_accuracy": same_tags / counts.tokens if counts.tokens else 0.0,
+        **error_keys(tally),
     }
 
 
@@ -64,7 +70,7 @@ def seqeval_intervals(keys: Mapping[str, float]) -> dict[str, float]:
     }
 
 
-def _raw_accuracy(evaluation: Evaluation) -> float:
+def _same_tags(evaluation: Evaluation) -> int:
     """seqeval compares the tags as they are written, not after decoding."""
     references, predictions = evaluation.references.tags, evaluation.predictions.tags
     if references is None or predictions is None:
@@ -74,4 +80,4 @@ def _raw_accuracy(evaluation: Evaluation) -> float:
         np.array([code_of.get(name, -1) for name in side.names], np.int16).take(side.codes)
         for side in (references, predictions)
     )
-    return int(np.count_nonzero(gold == predicted)) / len(gold)
+    return int(np.count_nonzero(gold == predicted))
