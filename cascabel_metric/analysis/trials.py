@@ -70,9 +70,10 @@ class Trial:
     def changed_sentences(self, original: "Trial") -> int:
         """Of the original's sentences, those that are not here once and word for word."""
         source, sentences = self.variant.source_sentence, len(original.variant.corpus)
-        is_copy = pc.equal(self.sentence_texts, arrow.take(original.sentence_texts, source))
-        is_only = np.bincount(source, minlength=sentences)[source] == 1
-        return sentences - int((arrow.to_numpy(is_copy) & is_only).sum())
+        once = np.flatnonzero(np.bincount(source, minlength=sentences)[source] == 1)
+        ours = arrow.take(self.sentence_texts, once)
+        is_copy = pc.equal(ours, arrow.take(original.sentence_texts, source[once]))
+        return sentences - int(arrow.to_numpy(is_copy).sum())
 
 
 def run_trials(
