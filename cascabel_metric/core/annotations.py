@@ -83,11 +83,12 @@ class Tags:
         """Whether each position is other than `IGNORED`, or None where all of them are."""
         return None if self.codes.min(initial=0) >= 0 else self.codes != IGNORED
 
-    def keeping(self, keep: Bools) -> "Tags":
+    def keeping(self, keep: Bools, offsets: Ints | None = None) -> "Tags":
+        """`offsets` are those of the result, if the other side has them already."""
         return replace(
             self,
             codes=self.codes[keep],
-            offsets=count_before(keep, self.offsets),
+            offsets=count_before(keep, self.offsets) if offsets is None else offsets,
             origin=replace(self.origin, kept=keep),
         )
 

@@ -11,6 +11,8 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 
+_BITS_BELOW = (1 << np.arange(64, dtype=np.uint64)) - 1
+
 
 def offsets_of(lengths: Ints) -> Ints:
     """
@@ -83,6 +85,16 @@ def opens_run(values: NDArray[Any]) -> Bools:
     return opens
 
 
+def unique(values: Ints) -> Ints:
+    """`np.unique`, which is slower and imports `numpy.ma`.
+
+    >>> unique(np.array([8, 7, 8]))
+    array([7, 8])
+    """
+    ascending = np.sort(values)
+    return ascending[opens_run(ascending)]
+
+
 def sorting_order(keys: Sequence[Ints]) -> Ints:
     """The stable order by several keys that are not negative, of which the first counts most.
 
@@ -114,8 +126,8 @@ def common(left: Ints, right: Ints) -> tuple[Ints, Ints]:
     """
     both = np.concatenate([left, right])
     order = both.argsort(kind="stable")  # merges two sorted runs in linear time
-    repeats = np.flatnonzero(~opens_run(both[order]))
-    return order[repeats - 1], order[repeats] - len(left)
+    repeated = np.flatnonzero(~opens_run(both.take(order))[1:])
+    return order.take(repeated), order[1:].take(repeated) - len(left)
 
 
 def is_among(values: Ints, ascending: Ints) -> Bools:
@@ -131,9 +143,9 @@ def count_before(flags: Bools, positions: Ints) -> Ints:
     """
     packed = np.packbits(flags, bitorder="little")
     words = np.append(packed, np.zeros(8 - len(packed) % 8, np.uint8)).view("<u8")
-    word, bit = positions >> 6, (positions & 63).astype(np.uint64)
-    in_own_word = np.bitwise_count(words[word] & ((1 << bit) - 1))
-    counts: Ints = offsets_of(np.bitwise_count(words))[word] + in_own_word
+    word = positions >> 6
+    in_own_word = np.bitwise_count(words.take(word) & _BITS_BELOW.take(positions & 63))
+    counts: Ints = offsets_of(np.bitwise_count(words)).take(word) + in_own_word
     return counts
 
 

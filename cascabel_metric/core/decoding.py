@@ -63,8 +63,8 @@ def decode_tags(
     )
 
     position = _marked_positions(tags.codes, np.flatnonzero(label_of_code < 0))
-    code = tags.codes[position].astype(np.intp)
-    role, label = role_of_code[code], label_of_code[code]
+    code = tags.codes.take(position).astype(np.intp)
+    role, label = role_of_code.take(code), label_of_code.take(code)
     # Entry i of these two says how marked token i stands to the one before it.
     touches_same = _touches_same_label(position, label, tags.offsets)
     continues = touches_same.copy()
@@ -73,10 +73,12 @@ def decode_tags(
     breaks = np.flatnonzero(~continues)
     first, last = breaks[:-1], breaks[1:] - 1
 
-    forms = form_of(role[first], role[last], touches_same[first], touches_same[last + 1])
+    touches = touches_same.take(breaks)
+    forms = form_of(role.take(first), role.take(last), touches[:-1], touches[1:])
     used = (parts[each] for each in np.flatnonzero(np.bincount(code)))
     usage = TagUsage.of(frozenset(part.prefix for part in used if part and part.prefix), forms)
-    spans = Spans(position[first], position[last] + 1, label[first].astype(np.int64), labels)
+    start, end = position.take(first), position.take(last) + 1
+    spans = Spans(start, end, label.take(first).astype(np.int64), labels)
     return Side(spans, tags.origin, usage, tags, forms)
 
 
@@ -114,9 +116,7 @@ def _touches_same_label(position: Ints, label: Ints, offsets: Ints) -> Bools:
     opens_example[offsets] = True
     touches = np.zeros(len(position) + 1, bool)
     touches[1:-1] = (
-        (position[1:] == position[:-1] + 1)
-        & (label[1:] == label[:-1])
-        & ~opens_example[position[1:]]
+        (np.diff(position) == 1) & (label[1:] == label[:-1]) & ~opens_example.take(position[1:])
     )
     return touches
 
@@ -171,7 +171,10 @@ def on_axis(lists: SpanLists, example: Ints, offsets: Ints, unit: str) -> Interv
 def listed_side(given: Spans, origin: Origin, label_map: Mapping[str, str | None]) -> Side:
     """From spans in any order."""
     spans = given.ordered()
-    new_name = renaming(given.labels, label_map)
+    # A pipeline lists the stretches between spans too, if asked to.
+    new_name = renaming(
+        given.labels, {"O": None, **label_map} if "O" in given.labels else label_map
+    )
     labels = tuple(filter(None, dict.fromkeys(new_name.values())))
     index = {label: position for position, label in enumerate(labels)}
     renamed = spans.relabelled([index.get(new or "", -1) for new in new_name.values()], labels)

@@ -139,7 +139,7 @@ def without_ignored(
     if isinstance(references, Tags) and (scored := references.is_scored()) is not None:
         references = references.keeping(scored)
         if isinstance(predictions, Tags):
-            predictions = predictions.keeping(scored)
+            predictions = predictions.keeping(scored, references.offsets)
     if isinstance(predictions, Tags) and (place := predictions.place_of(IGNORED)):
         raise InputError(
             f"{place} is -100, but the reference there is not. Predict a tag for every position "

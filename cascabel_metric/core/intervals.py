@@ -51,8 +51,8 @@ def covered_length(intervals: Intervals) -> int:
     """
     # Coverage depends on where the starts and ends are, not on which belongs to which.
     start, end = _merge_sorted(intervals.start), _merge_sorted(intervals.end)
-    counted_twice = np.maximum(end[:-1] - start[1:], 0)
-    return intervals.total_length() - int(counted_twice.sum())
+    np.maximum(start[1:], end[:-1], out=start[1:])  # each starts where the one before has ended
+    return Intervals(start, end).total_length()
 
 
 def clip(intervals: Intervals, cover: Intervals) -> tuple[Ints, Intervals]:

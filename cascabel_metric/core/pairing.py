@@ -1,7 +1,6 @@
 """One-to-one pairings of gold and predicted intervals that overlap, for partial credit."""
 
 from heapq import heappop, heappush
-from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -56,18 +55,21 @@ def _sweep(bounds: Intervals, is_predicted: Bools) -> int:
 
     That is optimal: the open ones that end later meet everything that this one could still meet.
     """
-    gold_ends, predicted_ends = open_ends = [inf], [inf]
+    open_ends: tuple[list[int], list[int]] = [], []
+    gold_ends, predicted_ends = open_ends
     pairs = 0
     intervals = zip(bounds.start.tolist(), bounds.end.tolist(), is_predicted.tolist(), strict=True)
-    past_the_end = int(bounds.end.max(initial=0)), inf, False
-    for start, end, side in (*intervals, past_the_end):
-        while min(gold_ends[0], predicted_ends[0]) <= start:
-            pairs += max(gold_ends[0], predicted_ends[0]) < inf
-            for ends in open_ends:
-                if ends[0] < inf:
-                    heappop(ends)
+    for start, end, side in intervals:
+        while gold_ends and predicted_ends and min(gold_ends[0], predicted_ends[0]) <= start:
+            heappop(gold_ends)
+            heappop(predicted_ends)
+            pairs += 1
+        # What has ended without a partner must not meet this one.
+        others = open_ends[not side]
+        while others and others[0] <= start:
+            heappop(others)
         heappush(open_ends[side], end)
-    return pairs
+    return pairs + min(len(gold_ends), len(predicted_ends))
 
 
 def in_label_lanes(bounds: Intervals, label: Ints, lane_length: int) -> Intervals:
