@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cascabel_metric.core.annotations import Origin
-from cascabel_metric.core.arrays import Ints, row_of
+from cascabel_metric.core.arrays import Ints, row_of, unique
 from cascabel_metric.core.corpus import Corpus
 from cascabel_metric.core.evaluation import Evaluation
 from cascabel_metric.core.matching import OUTCOME_NAMES, Match
@@ -71,7 +71,7 @@ def describe(
     match = evaluation.match
     starts = alignment_starts(match)[chosen]
     examples = row_of(starts, corpus.offsets)
-    distinct = np.unique(examples)
+    distinct = unique(examples)
     sentences = dict(zip(distinct.tolist(), corpus.contexts(distinct).to_pylist(), strict=True))
     gold = _spans_of(chosen, match.gold, match.gold_alignment, corpus)
     predicted = _spans_of(chosen, match.predicted, match.predicted_alignment, corpus)

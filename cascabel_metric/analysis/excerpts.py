@@ -1,6 +1,5 @@
 """Errors with the words around them, as a report's plain data."""
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -36,8 +35,8 @@ def excerpts(
                 "error_type": error.error_type,
                 "example": error.example,
                 "place": error.place,
-                "gold": [asdict(span) for span in error.gold],
-                "predicted": [asdict(span) for span in error.predicted],
+                "gold": [dict(vars(span)) for span in error.gold],
+                "predicted": [dict(vars(span)) for span in error.predicted],
                 "words": corpus.tokens[first + start : first + end].to_pylist(),
                 "first_word": start,
                 "sentence_length": last - first,

@@ -122,7 +122,7 @@ def results_of(system: System, options: Options) -> dict[str, Any]:
         "scores": {k: asdict(v) for k, v in overall_scores(counts, options.zero_division).items()},
         "averages": average_f1s(by_label.values(), options.zero_division),
         "token_accuracy": token_accuracy(counts),
-        "labels": {label: asdict(s) | {"support": s.support} for label, s in by_label.items()},
+        "labels": {label: vars(s) | {"support": s.support} for label, s in by_label.items()},
         "errors": {name: counts.errors[name] for name in ERROR_TYPES},
         "diagnostics": diagnostics(counts),
     }

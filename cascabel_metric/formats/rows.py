@@ -64,26 +64,37 @@ def split_rows(text: str, name: str) -> Rows:
     """A line with a tab is split at its tabs, so words may hold spaces. Others split at spaces."""
     if delimiter := _spreadsheet_delimiter(text):
         text = _with_tabs(text, delimiter, name)
-    lines = pc.ascii_rtrim(pc.split_pattern(arrow.from_strings([text]), "\n").flatten(), " ")
-    visible = _bytes(pc.utf8_rtrim_whitespace(lines))
-    is_break = visible == 0
+    lines = _lines(text)
+    is_break = _bytes(pc.utf8_rtrim_whitespace(lines)) == 0
     documents = np.zeros(0, np.int64)
     if _DOCUMENT_START in text:
         documents = np.flatnonzero(arrow.to_numpy(pc.match_substring(lines, _DOCUMENT_START)))
         is_break[documents] = True
+    kept = np.flatnonzero(~is_break)
     cells, offsets = arrow.flattened(pc.split_pattern(lines, "\t"))
-    first, width = offsets[:-1], np.diff(offsets)
-    filled = width - (_bytes(lines) - _bytes(pc.ascii_rtrim(lines, "\t")))
-    untabbed = np.flatnonzero((width == 1) & ~is_break)
-    if len(untabbed):
-        spaced = pc.ascii_split_whitespace(pc.ascii_ltrim_whitespace(arrow.take(lines, untabbed)))
-        more_cells, more_offsets = arrow.flattened(spaced)
+    first, width = offsets[kept], np.diff(offsets)[kept]
+    filled = width.copy()
+    ends_empty = np.flatnonzero((_bytes(cells) == 0)[first + width - 1])
+    padded = arrow.take(lines, kept[ends_empty])
+    filled[ends_empty] -= _bytes(padded) - _bytes(pc.ascii_rtrim(padded, "\t"))
+    if len(untabbed := np.flatnonzero(width == 1)):
+        spaced = pc.ascii_ltrim_whitespace(arrow.take(lines, kept[untabbed]))
+        more_cells, more_offsets = arrow.flattened(pc.ascii_split_whitespace(spaced))
         first[untabbed], width[untabbed] = len(cells) + more_offsets[:-1], np.diff(more_offsets)
         filled[untabbed] = width[untabbed]
         cells = pa.concat_arrays([cells, more_cells])
-    line = np.arange(1, len(lines) + 1)
-    rows = Rows(cells, first, width, filled, line, is_break.cumsum(), line[documents])
-    return rows.take(np.flatnonzero(~is_break))
+    breaks_before = kept - np.arange(len(kept))
+    return Rows(cells, first, width, filled, kept + 1, breaks_before, documents + 1)
+
+
+def _lines(text: str) -> pa.Array:
+    """Without spaces at their ends. Cutting the bytes in place is quicker than `split_pattern`."""
+    data = text.encode()
+    line_feeds = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+    offsets = np.concatenate([[0], line_feeds + 1, [len(data)]], dtype=np.int64)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    whole = pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
+    return pc.ascii_rtrim(whole, " \n")
 
 
 def _bytes(strings: pa.Array) -> Ints:
@@ -102,13 +113,14 @@ def _spreadsheet_delimiter(text: str) -> str | None:
             return delimiter
 
     def lines_with_a_tag(separator: str) -> int:
-        rows = (re.split(separator, line.strip()) for line in lines)
+        rows = map(re.compile(separator).split, map(str.strip, lines))
         return sum(
             len(row) > 1 and any(is_recognisable(c.strip('" ')) for c in row) for row in rows
         )
 
-    best = max(",;|", key=lambda delimiter: lines_with_a_tag(re.escape(delimiter)))
-    is_clear = lines_with_a_tag(re.escape(best)) > lines_with_a_tag(r"(?<![,;|])\s+|\t")
+    found = {delimiter: lines_with_a_tag(re.escape(delimiter)) for delimiter in ",;|"}
+    best = max(found, key=found.__getitem__)
+    is_clear = found[best] and found[best] > lines_with_a_tag(r"(?<![,;|])\s+|\t")
     return best if is_clear else None
 
 

@@ -34,6 +34,8 @@ def read_text(path: AnyPath, encoding: str) -> str:
 
 def decoded(data: bytes, name: str, encoding: str, newline: str | None = None) -> str:
     """`newline` is that of `open`: with "", line endings stay as they are."""
+    if b"\r" not in data:
+        newline = "\n"  # translating line endings takes longer than decoding
     try:
         text = TextIOWrapper(BytesIO(data), encoding, newline=newline).read()
     except LookupError:

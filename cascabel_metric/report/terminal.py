@@ -84,7 +84,7 @@ def aligned(rows: Iterable[Sequence[str | Text]], right: int | None = None) -> T
 
 
 def section(title: str, *body: RenderableType) -> Group:
-    return Group("", plain(title, "bold"), Padding(Group(*body), (0, 0, 0, 2), expand=False))
+    return Group("", plain(title, "bold"), Padding(Group(*body), (0, 0, 0, 2)))
 
 
 def and_more(found: Sized, shown: int, indent: str = "") -> list[Text]:

@@ -13,7 +13,7 @@ from cascabel_metric.analysis.comparison.contenders import Contender
 from cascabel_metric.analysis.comparison.significance import Sample
 from cascabel_metric.analysis.slices import GOLD, bucketed_dimensions
 from cascabel_metric.analysis.testbed import Testbed
-from cascabel_metric.core.arrays import Floats, Ints, row_of
+from cascabel_metric.core.arrays import Floats, Ints, row_of, unique
 from cascabel_metric.core.matching import ERROR_TYPES, Match, Outcome
 from cascabel_metric.core.objective import ratio
 from cascabel_metric.core.resampling import Events, observed_and_resampled
@@ -86,7 +86,7 @@ class Figures:
         distinct, cell = np.unique(cells, return_inverse=True)
         units = max(self._testbed.resampling.units, 1)
         differing = distinct[np.bincount(cell, weights) != 0] % (len(self.names) * units)
-        return np.bincount(np.unique(differing) // units, minlength=len(self.names))
+        return np.bincount(unique(differing) // units, minlength=len(self.names))
 
     def _in_slices(self, spans: Ints) -> Events:
         figures = self._figures_of_span[spans]

@@ -19,7 +19,7 @@ from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.tables import Rows
 from cascabel_metric.analysis.testbed import Testbed
 from cascabel_metric.core import arrow
-from cascabel_metric.core.arrays import Ints
+from cascabel_metric.core.arrays import Ints, unique
 from cascabel_metric.core.errors import InputError, listed, shown
 from cascabel_metric.core.resampling import Events
 
@@ -60,7 +60,7 @@ class Confusion:
         }
         order = (-count).argsort(kind="stable").tolist()
         rows = Rows(list(columns), ({k: v[i] for k, v in columns.items()} for i in order))
-        used = [classes[index] for index in np.union1d(gold, predicted).tolist()]
+        used = [classes[index] for index in unique(np.append(gold, predicted)).tolist()]
         if level != "span":
             return cls(level, used, used, rows)
         labels = [name for name in used if name not in (OTHER_BOUNDS, MISSED, SPURIOUS)]

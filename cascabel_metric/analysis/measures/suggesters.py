@@ -10,7 +10,7 @@ from cascabel_metric.analysis.measures.arguments import unit_or_golds, whole_num
 from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.tables import KeyedTable
 from cascabel_metric.core.annotations import SpanLists
-from cascabel_metric.core.arrays import Bools, Ints, is_among
+from cascabel_metric.core.arrays import Bools, Ints, is_among, unique
 from cascabel_metric.core.errors import InputError, counted
 from cascabel_metric.core.locating import in_listed_order
 from cascabel_metric.core.scores import share
@@ -86,7 +86,7 @@ def _among_ngrams(test: Split, sizes: Ints) -> tuple[Bools, int]:
 def _among_candidates(test: Split, candidates: Spans) -> tuple[Bools, int]:
     gold, suggested = (test.corpus.character_bounds(side) for side in (test.spans, candidates))
     room = len(test.corpus.text.characters) + 1
-    distinct = np.unique(suggested.start * room + suggested.end)
+    distinct = unique(suggested.start * room + suggested.end)
     return is_among(gold.start * room + gold.end, distinct), len(distinct)
 
 
