@@ -1,13 +1,25 @@
 """Timing, tables and data for every suite."""
 
 import gc
+import os
 import re
 import subprocess
 import sys
 import time
+import tracemalloc
 from collections.abc import Callable, Iterable, Sequence
 from itertools import cycle
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow as pa
+
+# An installed package has its bytecode, but a clone has none where writing it is turned off.
+_BYTECODE = TemporaryDirectory()
+os.environ.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=_BYTECODE.name)
+
+_POOLS: list[pa.MemoryPool] = []
+"""A pool must outlive every buffer that it gave out."""
 
 Sentence = list[list[str]]
 """A list of cells for each token."""
@@ -21,6 +33,19 @@ def seconds(job: Callable[[], object], budget: float = 2.0, most: int = 15) -> f
         job()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def peak_megabytes(job: Callable[[], object]) -> float:
+    """Python's and NumPy's peak plus Arrow's: an upper bound, since they need not peak together."""
+    default = pa.default_memory_pool()
+    _POOLS.append(pool := pa.proxy_memory_pool(default))
+    pa.set_memory_pool(pool)
+    tracemalloc.start()
+    job()
+    _, python_peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    pa.set_memory_pool(default)
+    return float(python_peak + pool.max_memory()) / 1e6
 
 
 def settle() -> None:

@@ -1,7 +1,6 @@
 """The metric, Trainer's function and the command, beside seqeval, conlleval and seqscore."""
 
 import random
-import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -21,6 +20,7 @@ from benchmarks.harness import (
     column,
     command,
     duration,
+    peak_megabytes,
     print_table,
     read_sentences,
     repeated,
@@ -43,7 +43,7 @@ def run(corpora: Path) -> None:
         columns = [measure(repeated(sentences, tokens)) for sentences in workloads.values()]
         rows = ([*key, *(each[key] for each in columns)] for key in columns[0])
         print_table(f"{tokens:,} tokens", ["", "Target", *workloads], rows)
-    megabytes = peak_megabytes(workloads["Dense, 66 labels"])
+    megabytes = megabytes_for_ten_million(workloads["Dense, 66 labels"])
     print(f"\nTen million dense tokens in Arrow: at most {megabytes:.0f} MB beyond the input.")
 
 
@@ -95,7 +95,7 @@ def measure(sentences: list[Sentence]) -> dict[tuple[str, str], str]:
     seqeval_f1 = seconds(lambda: f1_score(gold, predicted))
     conlleval_f1 = seconds(lambda: conlleval.evaluate(lines))
     ours = {name: seconds(job, budget=1) for name, (job, _) in jobs.items()}
-    cascabel, seqscore = command_times(sentences)
+    without_intervals, with_intervals, seqscore = command_times(sentences)
 
     is_large = len(lines) > 500_000
     rows = {("seqeval's `classification_report`", ""): duration(report)}
@@ -110,7 +110,8 @@ def measure(sentences: list[Sentence]) -> dict[tuple[str, str], str]:
     fastest = min(seqeval_f1, conlleval_f1)
     add("`score`, lists, beside the faster", ours["`score`, lists"], fastest, 10 * is_large)
     rows["`seqscore score`", ""] = duration(seqscore)
-    add("`cascabel`, beside it", cascabel, seqscore, 5 * is_large)
+    add("`cascabel --no-intervals`, beside it", without_intervals, seqscore, 5 * is_large)
+    add("`cascabel`, beside it", with_intervals, seqscore, 3 * is_large)
     return rows
 
 
@@ -156,29 +157,21 @@ def padded(ids: list[list[int]]) -> np.ndarray:
     return matrix
 
 
-def command_times(sentences: list[Sentence]) -> tuple[float, float]:
+def command_times(sentences: list[Sentence]) -> tuple[float, float, float]:
     with TemporaryDirectory() as folder:
         gold = write_columns(Path(folder, "gold"), sentences, GOLD)
         predicted = write_columns(Path(folder, "predicted"), sentences, PREDICTED)
         flags = ("--labels", "BIO", "--repair-method", "conlleval", "--quiet", "--reference", gold)
         return (
-            seconds(command("cascabel", gold, predicted)),
+            seconds(command("cascabel", gold, predicted, "--no-intervals"), budget=4),
+            seconds(command("cascabel", gold, predicted), budget=4),
             seconds(command("seqscore", "score", *flags, predicted)),
         )
 
 
-def peak_megabytes(sentences: list[Sentence]) -> float:
-    """NumPy's peak plus Arrow's, which is an upper bound: they need not peak together."""
+def megabytes_for_ten_million(sentences: list[Sentence]) -> float:
     million = repeated(sentences, 1_000_000)
     gold, predicted = (
         pa.chunked_array([pa.array(column(million, side))] * 10) for side in (GOLD, PREDICTED)
     )
-    default = pa.default_memory_pool()
-    pool = pa.proxy_memory_pool(default)
-    pa.set_memory_pool(pool)
-    tracemalloc.start()
-    cm.score(predictions=predicted, references=gold)
-    _, numpy_peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    pa.set_memory_pool(default)
-    return (numpy_peak + pool.max_memory()) / 1e6
+    return peak_megabytes(partial(cm.score, predictions=predicted, references=gold))
