@@ -1,5 +1,6 @@
 """A testbed with at most one system on it, and the attributes of both sides' spans."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +17,7 @@ from cascabel_metric.attributes.surface import Columns
 from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.core.errors import InputError, listed, shown
 from cascabel_metric.core.matching import Match
+from cascabel_metric.core.thresholds import refuse_misspelt_labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,8 @@ class Study:
         study = cls(testbed, system)
         for label in testbed.options.labels or ():
             study.label_index(label)
+        if system and isinstance(threshold := testbed.options.threshold, Mapping):
+            refuse_misspelt_labels(threshold, study.match.gold.labels)
         return study
 
     @property

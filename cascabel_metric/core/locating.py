@@ -14,6 +14,7 @@ from cascabel_metric.core.errors import InputError, shown
 from cascabel_metric.core.intervals import Intervals
 from cascabel_metric.core.options import Options
 from cascabel_metric.core.spans import Spans
+from cascabel_metric.core.text import STRAIGHT_QUOTES
 
 _TOKENIZERS_MARKS = re.compile(r"##|[▁Ġ]")
 _UNKNOWN = re.compile(r"\[UNK\]|<unk>|\ufffd")
@@ -90,10 +91,11 @@ def _check_texts(lists: SpanLists, corpus: Corpus, spans: Spans) -> None:
 
 
 def _loosely(text: str) -> str:
-    """Without what tokenizers change: case, accents, spaces and their own marks.
+    """Without what tokenizers change: case, accents, quotes, spaces and their own marks.
 
     >>> _loosely("##sé - Luis") == _loosely("SE-LUIS")
     True
     """
     letters = unicodedata.normalize("NFKD", _TOKENIZERS_MARKS.sub("", text).casefold())
+    letters = letters.translate(STRAIGHT_QUOTES)
     return "".join(c for c in letters if c != "#" and unicodedata.category(c)[0] not in "MZC")

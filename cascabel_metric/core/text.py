@@ -18,6 +18,8 @@ SPACES = (
 )
 """Unicode's separators and controls, the zero-width space and the byte order mark."""
 
+STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
+
 _IS_SPACE = np.zeros(max(SPACES) + 2, bool)
 _IS_SPACE[list(SPACES)] = True
 

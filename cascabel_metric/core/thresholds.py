@@ -1,6 +1,7 @@
 """The option `threshold`: the least confidence at which a predicted span is kept."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from difflib import get_close_matches
 from math import isfinite
 from numbers import Real
 from typing import Any, TypeAlias
@@ -31,6 +32,18 @@ def _number(name: str, value: Any) -> float:
             "label, as in {'PER': 0.5, 'LOC': 0.7}."
         )
     return float(number)
+
+
+def refuse_misspelt_labels(threshold: Mapping[str, float], labels: Collection[str]) -> None:
+    """A label may be absent from one dataset, but not when another is spelled nearly alike."""
+    given = {label.casefold() for label in threshold}
+    without = {label.casefold(): label for label in labels if label.casefold() not in given}
+    for label in given - set(map(str.casefold, labels)):
+        for close in get_close_matches(label, without, n=1, cutoff=0.8):
+            raise InputError(
+                f"threshold has the label {shown(label)}, which no span has. Did you mean "
+                f"{shown(without[close])}?"
+            )
 
 
 def confident(spans: Spans, threshold: Threshold | None, name: str) -> Spans:

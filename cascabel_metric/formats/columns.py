@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from cascabel_metric.core import arrow
 from cascabel_metric.core.annotations import Origin
 from cascabel_metric.core.arrays import Bools, Ints, first_true, opens_run, ranges
-from cascabel_metric.core.errors import InputError, counted, listed
+from cascabel_metric.core.errors import InputError, Remedy, counted, listed
 from cascabel_metric.core.styles import is_recognisable
 from cascabel_metric.formats.column_roles import ColumnFile
 from cascabel_metric.formats.file_options import FileOptions
@@ -21,6 +21,7 @@ from cascabel_metric.formats.rows import Rows, split_rows
 from cascabel_metric.formats.text import AnyPath, read_text, refuse_long_lines
 
 _LONGER_THAN_A_SENTENCE = 1000
+_MOST_LAYERS = 4
 
 
 def read_columns(path: AnyPath, encoding: str = "utf-8") -> ColumnFile:
@@ -37,6 +38,11 @@ def parse_columns(text: str, name: str, options: FileOptions) -> ColumnFile:
         above = " and what is above it" if header_row else ""
         remarks.append(f"{name}: the header in line {rows.line[header_row]}{above} was skipped.")
         rows = rows.take(slice(header_row + 1, None))
+    if {"text", "start", "end", "label"} <= set(map(str.casefold, header)):
+        raise InputError(
+            f"{name} has a row for each span. Give a row for each token, or for each text with "
+            "its spans in one cell, or save it as JSON."
+        )
     if not len(rows):
         raise InputError(f"{name} has no tokens. Give a word and its tag on each line.")
     sample = sample_rows(rows)
@@ -44,6 +50,14 @@ def parse_columns(text: str, name: str, options: FileOptions) -> ColumnFile:
         rows, layout = _one_cell_a_row(rows), Layout(width=1, tags=(0,))
     else:
         layout = infer_layout(sample, header)
+    if (
+        header
+        and len(layout.tags) > _MOST_LAYERS
+        and not (options.tag_column or options.prediction_column)
+    ):
+        headings = [header[index] for index in layout.tags if index < len(header)]
+        remedy = Remedy("To read the first", "tag_column", layout.tags[0] + 1)
+        raise InputError(f"{name} has tags under each of {listed(headings)}.", remedy)
     is_comment = _is_comment(rows, layout)
     if len(comments := rows.take(np.flatnonzero(is_comment))):
         remarks.append(f"{name}: {counted(len(comments), 'comment line')} skipped.")

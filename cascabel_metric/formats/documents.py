@@ -19,14 +19,17 @@ from cascabel_metric.core.spans import Unit
 from cascabel_metric.core.text import Text
 from cascabel_metric.formats.memory import as_rows, flat_values, row_offsets
 from cascabel_metric.formats.raw_text import checked_texts, split_texts
-from cascabel_metric.formats.span_dicts import (
-    SpanColumns,
-    discontinuous,
-    read_span_columns,
-    read_span_dicts,
-)
+from cascabel_metric.formats.span_columns import SpanColumns, discontinuous, read_span_columns
+from cascabel_metric.formats.span_dicts import read_span_dicts
+from cascabel_metric.formats.utf16 import with_code_point_offsets
 
-__all__ = ["SpanColumns", "build_documents", "discontinuous", "read_tokens"]
+ID_FIELDS = (
+    *("id", "example_id", "sentence_id", "sent_id", "uid", "uuid", "guid", "_id"),
+    *("doc_id", "document_id"),
+)
+"""What tools call an example's id. Of several, the first listed is taken."""
+
+__all__ = ["ID_FIELDS", "SpanColumns", "as_id", "build_documents", "discontinuous", "read_tokens"]
 
 
 def build_documents(
@@ -67,7 +70,8 @@ def build_documents(
         if isinstance(annotation, Tags) or unit == "tokens":
             raise InputError(f"{name} labels tokens, but has only texts. Give the tokens too.")
         corpus = split_texts(checked_texts(texts, origin))
-    return _checked(Labelled(annotation, corpus, tuple(remarks), _ids(ids, origin)))
+    labelled = Labelled(annotation, corpus, tuple(remarks), _ids(ids, origin))
+    return with_code_point_offsets(_checked(labelled))
 
 
 def _annotation(spans: Any, origin: Origin, unit: Unit | None) -> Annotation:
@@ -131,10 +135,16 @@ def _in_texts(
     return replace(corpus, raw=texts, token_characters=Intervals(start, end))
 
 
+def as_id(value: Any) -> Any:
+    """pandas may write the id 2 as 2.0."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 def _ids(ids: Sequence[Any] | None, origin: Origin) -> tuple[str, ...] | None:
     """As strings, since one file may have 7 where another has '7'."""
     if ids is None or all(id_ is None for id_ in ids):
         return None
+    ids = list(map(as_id, ids)) if float in set(map(type, ids)) else ids
     if not all(issubclass(kind, str | Integral) for kind in set(map(type, ids))):
         odd = next(i for i, id_ in enumerate(ids) if not isinstance(id_, str | Integral))
         raise InputError(

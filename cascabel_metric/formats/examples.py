@@ -7,13 +7,13 @@ from typing import Any
 from cascabel_metric.core.annotations import SpanLists
 from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.core.errors import InputError, shown
-from cascabel_metric.formats.documents import build_documents
+from cascabel_metric.formats.documents import ID_FIELDS, build_documents
 from cascabel_metric.formats.memory import is_collection
 
 _KEYS = {
     "text": ("text", "document", "sentence"),
     "spans": ("spans", "entities", "ents", "mentions", "label", "labels"),
-    "id": ("id", "doc_id", "document_id", "example_id"),
+    "id": ID_FIELDS,
     "tokens": ("tokens",),
 }
 _PREDICTED = ("predicted_spans", "predictions", "prediction")

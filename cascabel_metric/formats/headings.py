@@ -11,7 +11,7 @@ _HEADINGS = {
     role: re.compile(pattern, re.IGNORECASE)
     for role, pattern in {
         "words": r"(word|token|form|text)s?",
-        "tags": r".*(tag|label|(?<![a-z])ner|entit|bio|iob|outer|inner).*|ne|y",
+        "tags": r".*(tag|label|(?<![a-z])ner|entit|bio|iob|outer|inner).*|ne([-_].*)?|y",
         "gold": r".*(gold|true|truth|reference|expected|actual).*|ref",
         "predicted": r".*(pred|guess|hypothesis|system|output).*|hyp|sys",
         "inner": r".*(inner|nested|embedded).*",
@@ -24,7 +24,7 @@ _HEADINGS = {
 
 def is_header(cells: Sequence[str]) -> bool:
     return bool(
-        columns_headed(cells, "words")
+        (columns_headed(cells, "words") or columns_headed(cells, "sentence"))
         and tag_headings(cells)
         and not any(map(is_recognisable, cells))
     )

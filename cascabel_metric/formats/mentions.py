@@ -3,8 +3,10 @@
 from dataclasses import replace
 from functools import cache
 from random import Random
+from unicodedata import normalize
 
 import numpy as np
+import pyarrow as pa
 
 from cascabel_metric.core import arrow
 from cascabel_metric.core.annotations import NO_OFFSET, SpanLists
@@ -12,6 +14,7 @@ from cascabel_metric.core.arrays import Ints, offsets_of, ranges, rows_by_positi
 from cascabel_metric.core.corpus import EXACTLY, Corpus
 from cascabel_metric.core.errors import InputError, Remedy, shown
 from cascabel_metric.core.reading_order import Mention, ReadingOrder
+from cascabel_metric.core.text import STRAIGHT_QUOTES
 from cascabel_metric.formats.raw_text import split_texts
 
 MAX_CHOICES = 1_000_000
@@ -118,11 +121,19 @@ class Mentions:
         return copies
 
 
+def _as_typed(corpus: Corpus) -> pa.Array:
+    """Models write straight quotes and composed accents, whatever the text has."""
+    words, word_of_token = corpus.vocabulary
+    plain = [normalize("NFC", word).translate(STRAIGHT_QUOTES) for word in words.to_pylist()]
+    return arrow.take(arrow.from_strings(plain), word_of_token)
+
+
 def _occurrences(words: Corpus, mentions: Corpus, examples: Ints) -> list[list[int]]:
     """For each mention, the first word of each of its occurrences in its example."""
-    everything = arrow.joined(words.tokens, np.array([0, len(words.tokens)]), EXACTLY)[0].as_py()
+    tokens = _as_typed(words)
+    everything = arrow.joined(tokens, np.array([0, len(tokens)]), EXACTLY)[0].as_py()
     haystack = f"{EXACTLY}{everything}{EXACTLY}"
-    before_word = offsets_of(arrow.lengths(words.tokens) + 1)
+    before_word = offsets_of(arrow.lengths(tokens) + 1)
     limits = before_word[words.offsets].tolist()
 
     @cache
@@ -134,5 +145,5 @@ def _occurrences(words: Corpus, mentions: Corpus, examples: Ints) -> list[list[i
             start += len(needle) - 1
         return list(before_word.searchsorted(found).tolist())
 
-    needles = arrow.joined(mentions.tokens, mentions.offsets, EXACTLY).to_pylist()
+    needles = arrow.joined(_as_typed(mentions), mentions.offsets, EXACTLY).to_pylist()
     return list(map(find, needles, examples.tolist()))

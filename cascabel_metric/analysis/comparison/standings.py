@@ -41,12 +41,14 @@ class Standings(NamedTuple):
             before, after = measured[baseline], measured[system]
             estimate = Estimate.of(after.sample, testbed.resampling.units, minus=before.sample)
             margin = estimate.margin()
+            # The first figure is the overall score, a share. Some of the others are counts.
+            widest = np.where(np.arange(len(margin)) == 0, 1, np.inf)
             columns = {
                 "baseline_value": before.sample.mean,
                 "system_value": after.sample.mean,
                 "difference": estimate.value,
-                "low": estimate.value - margin,
-                "high": estimate.value + margin,
+                "low": np.maximum(estimate.value - margin, -widest),
+                "high": np.minimum(estimate.value + margin, widest),
                 "p_value": estimate.p_values(figures.differing_units(before, after)),
             }
             overall, *others = (

@@ -20,7 +20,7 @@ from cascabel_metric.formats.memory import read_annotation, row_offsets
 from cascabel_metric.formats.readers.field_names import TEXTS, WORDS
 from cascabel_metric.formats.readers.records import Records
 from cascabel_metric.formats.readers.span_dialects import read_spans
-from cascabel_metric.formats.span_dicts import MAX_OFFSET
+from cascabel_metric.formats.span_columns import MAX_OFFSET
 
 
 def labelled(records: Records, field: str, words: str | None, options: FileOptions) -> Labelled:
@@ -50,6 +50,8 @@ def labelled(records: Records, field: str, words: str | None, options: FileOptio
         unit = annotation.unit
         if unit is None and tokens is not None and texts is not None:
             unit = _unit_that_fits(annotation, tokens)
+            if unit == "tokens" and len(annotation.codes):
+                remarks += (f"{records.name}: its offsets were read as tokens, not characters.",)
     return build_documents(
         records.name,
         annotation,

@@ -4,7 +4,6 @@ import re
 
 WORDS = ("tokens", "words", "tokenized_text", "token", "word")
 TEXTS = ("text", "sentence", "content", "document", "raw_text", "full_text", "source_text", "data")
-IDS = ("id", "example_id", "sentence_id", "sent_id", "doc_id", "document_id")
 DOCUMENTS = ("document_id", "doc_id", "doc_key", "docid")
 LABELS = (
     *("ner_tags", "ents", "entities", "spans", "entity_mentions", "mentions", "ner", "tags"),
@@ -13,7 +12,9 @@ LABELS = (
 KNOWN = frozenset((*WORDS, *TEXTS, *LABELS))
 
 _GOLD = re.compile(r"(.*_)?(gold|true|truth|references?|expected)(_.*)?", re.IGNORECASE)
-_PREDICTED = re.compile(r"(.*_)?(pred(s|icted|ictions?)?|hypothesis|output)(_.*)?", re.IGNORECASE)
+_PREDICTED = re.compile(
+    r"(.*_)?(pred(s|icted|ictions?)?|hypothesis|output|llm|extracted)(_.*)?", re.IGNORECASE
+)
 _LABELLING = re.compile(r"(.*[_-])?(ner|bio|iob2?|tags|labels|spans|entities)(_.*)?", re.IGNORECASE)
 _ANOTHER_TASK = re.compile(r"(.*_)?([ux]?pos|chunks?|ids|scores?|prob\w*|conf\w*)(_.*)?", re.I)
 

@@ -35,6 +35,12 @@ _UNREAD = {
     rb"\x80[\x02-\x05]": "a pickle, which could run code. Save the data as JSON",
     rb"%PDF-|\x89PNG|\xff\xd8\xff|\x7fELF": "a binary file, not labelled text",
 }
+_UNREAD_LAYOUTS = {
+    r"#FORMAT=WebAnno": "WebAnno's TSV",
+    r"\d+\|t\|": "in PubTator's format",
+    r"#begin document": "in the CoNLL-2012 format",
+    r"\s*(\S+\|\w+\|(O|[BI]-\w+) ){2}": "in WikiNER's format",
+}
 
 
 @contextmanager
@@ -104,6 +110,11 @@ def _read_file(
         return _read_file(annotations, options, choose)
     if looks_like_json(text):
         return parse_examples(text, name, choose)
+    for layout, kind in _UNREAD_LAYOUTS.items():
+        if re.match(layout, text[:1000]):
+            raise InputError(
+                f"{name} is {kind}, which is not read. Give a word and its tag a line."
+            )
     return parse_sheet(text, name) or parse_columns(text, name, options)
 
 

@@ -4,9 +4,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
+from cascabel_metric.core.annotations import Annotation
 from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.core.errors import InputError, Remedy, listed, shown
 from cascabel_metric.formats.column_fields import DOCUMENT
+from cascabel_metric.formats.documents import ID_FIELDS, as_id
 from cascabel_metric.formats.file_options import FileOptions
 from cascabel_metric.formats.readers import field_names as names
 from cascabel_metric.formats.readers.dialects import labelled
@@ -37,10 +41,22 @@ class RecordFile:
     def as_prediction(self, gold: Labelled) -> Labelled:
         field = self._predicted_field() or self._gold_field()
         prediction = self._labelled(field, "predictions", is_joined=gold.ids is not None)
+        if not self._predicted_field():
+            self._refuse_copied_gold(field, prediction, gold)
         if _is_renumbered(prediction, gold):
             remark = f"{self.records.name} has the gold's texts in their order, under other ids."
             return replace(prediction, ids=gold.ids, remarks=(*prediction.remarks, remark))
         return prediction
+
+    def _refuse_copied_gold(self, field: str, found: Labelled, gold: Labelled) -> None:
+        """A system's output often carries the gold along, beside a field of its own."""
+        usual = (field, *names.LABELS, *(self.records.label_fields or ()))
+        others = [key for key in self._candidates if key not in usual and not names.is_gold(key)]
+        if others and _have_same_labels(found.annotation, gold.annotation):
+            raise InputError(
+                f"{self.records.name}: {shown(field)} is the gold again, beside {listed(others)}.",
+                Remedy("To score that", "prediction_column", others[0]),
+            )
 
     def as_gold_and_prediction(self) -> tuple[Labelled, Labelled | None]:
         predicted = self._predicted_field()
@@ -120,8 +136,8 @@ class RecordFile:
         if self._candidates != [field]:
             remarks += (f"{records.name}: the {role} were read from {shown(field)}.",)
         ids = None
-        if key := records.first_with(str | int, names.IDS):
-            ids = tuple(map(str, values := records.values(key)))
+        if key := records.first_with(str | int | float, ID_FIELDS):
+            ids = tuple(map(str, map(as_id, values := records.values(key))))
             if None in values:
                 place = records.origin.of_example(values.index(None))
                 raise InputError(f"{place} has no {shown(key)}. Give every example one, or none.")
@@ -130,6 +146,11 @@ class RecordFile:
                 ids = None
                 remarks += (f"{records.name}: {shown(key)} repeats, so examples go by order.",)
         return replace(found, remarks=remarks, ids=ids)
+
+
+def _have_same_labels(ours: Annotation, theirs: Annotation) -> bool:
+    fields = ("offsets", "codes", "names", "start", "end")
+    return all(np.array_equal(getattr(ours, f, ()), getattr(theirs, f, ())) for f in fields)
 
 
 def _is_renumbered(prediction: Labelled, gold: Labelled) -> bool:

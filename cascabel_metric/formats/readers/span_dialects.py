@@ -13,11 +13,8 @@ from cascabel_metric.formats.file_options import FileOptions
 from cascabel_metric.formats.memory import row_offsets
 from cascabel_metric.formats.readers.field_names import LABELS
 from cascabel_metric.formats.readers.records import Records
-from cascabel_metric.formats.span_dicts import (
-    SpanColumns,
-    read_span_columns,
-    read_span_dicts,
-)
+from cascabel_metric.formats.span_columns import SpanColumns, read_span_columns
+from cascabel_metric.formats.span_dicts import read_span_dicts
 
 _WHOLE_NUMBER = re.compile(r"([0-9]{1,10})(\.0)?")
 
