@@ -11,9 +11,11 @@ import cascabel_metric as cm
 from support import CORPORA, ROOT, corpus, errors_of, tiny_model
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# test_tutorial.py runs that page, with a model that trains in a moment.
+QUICK_PAGES = [page for page in PAGES if page.name != "tutorial.md"]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", QUICK_PAGES, ids=lambda page: page.name)
 def test_examples(page, cascabel, tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     (tmp_path / "corpora").symlink_to(CORPORA)
