@@ -214,3 +214,12 @@ def test_a_profile_opens_with_what_is_worth_knowing():
         "Scores will be unsteady for LOC, PER, with under 30 spans.",
     ]
     assert "Findings\n" in cm.Cascabel.from_conll(EXAMPLES / "gold.conll").summary()
+
+
+def test_a_corner_of_a_weak_slice_is_no_finding_of_its_own():
+    rows = [("Ada", "B-A", "B-A")] * 150 + [("bo", "O", "B-A"), ("Bo", "O", "B-A")] * 70
+    rows += [("Cy", "B-B", "B-B"), ("cy", "B-B", "B-B")] * 600
+    casc = cm.Cascabel.from_sentences(
+        [([word], [gold]) for word, gold, _ in rows], prediction=[[tag] for *_, tag in rows]
+    )
+    assert [(row["label"], row["conditions"]) for row in casc.weak_slices()] == [("A", [])]

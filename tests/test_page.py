@@ -58,7 +58,7 @@ def test_findings_and_bars_lead_to_their_errors(visit, wnut):
     assert [total for _, total in totals_behind(page, "#findings a")] == expected
     page.click("#dimensions .meter")
     first = wnut.scores_by_dimension()[0]
-    assert status(page).startswith(f"{first['gold'] - first['correct_gold']} gold spans")
+    assert status(page).startswith(f"{first['gold'] - first['correct_gold']} wrong gold spans")
 
 
 def test_every_sentence_is_reachable(visit):

@@ -1,8 +1,7 @@
 """Random input against independent oracles, and the invariants of the design."""
 
 from collections import Counter
-from dataclasses import astuple
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import reduce
 from operator import add
 

@@ -1,7 +1,5 @@
 """The command's flags. Nothing here imports NumPy or Arrow, so that --help does not wait."""
 
-import atexit
-import gc
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Annotated, Any
@@ -151,9 +149,6 @@ def cascabel(
     GOLD alone, or with --training, gives a profile of the dataset.
     """
     flags = SimpleNamespace(**locals())
-    # Searching all that is imported for cycles, again and again and on exit, outlasts a report.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     from cascabel_metric.cli.run import run
 
     raise typer.Exit(run(flags))

@@ -35,7 +35,9 @@ class Options:
         known = [option.name for option in fields(cls)]
         for name in given.keys() - known:
             close = get_close_matches(name, known, n=1)
-            hint = f"Did you mean {close[0]}?" if close else f"They are {', '.join(known)}."
+            hint = (
+                f"Did you mean {close[0]}?" if close else f"Those of score are {', '.join(known)}."
+            )
             raise InputError(f"{shown(name)} is not one of the options. {hint}")
         return cls(**{k: _PARSERS[k](k, value) for k, value in given.items() if value is not None})
 

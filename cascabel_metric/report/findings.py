@@ -44,9 +44,9 @@ def weak_slices(report: dict[str, Any]) -> RenderableType:
         )
         for row in report["weak_slices"]
     )
-    headings = ("", "Spans>", "Correct>", ">", "The rest>", "Excess>", "Cost>")
+    headings = ("", "Spans>", "% right>", ">", "The rest>", "Excess>", "Cost>")
     legend = (
-        "Correct is recall, or precision for predicted spans. "
+        "% right is recall, or precision for predicted spans. "
         "Excess is the errors beyond the rest's rate."
     )
     return section("Weak slices", table(headings, rows), plain(legend, "dim"))

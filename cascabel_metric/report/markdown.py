@@ -115,7 +115,7 @@ def _cell(row: Row, column: Column) -> str:
         case "share":
             return percent(value)
         case "interval":
-            return f"{percent(value, 1)} to {percent(row['high'], 1)}"
+            return f"{100 * value:z.1f} to {100 * row['high']:z.1f}"
         case "p":
             return escaped(p_value(value))
         case "change":

@@ -63,7 +63,7 @@ def _row(name: str, effect: dict[str, Any]) -> list[str | Text]:
         name,
         percent(effect["f1"]),
         plain(f"{100 * effect['difference']:+.2f}", style),
-        plain(f"{100 * effect['low']:+.1f} to {100 * effect['high']:+.1f}", "dim"),
+        plain(f"{100 * effect['low']:+z.1f} to {100 * effect['high']:+z.1f}", "dim"),
         f"{effect['changed_spans']:,}",
         f"{before} → {after}" if effect["changed_spans"] else after,
         f"{effect['broken']:,}",

@@ -85,10 +85,11 @@ def _loading(name: str) -> Iterator[None]:
                 f"{name} needs to run code of its own.",
                 Remedy("If you have read that code and trust it", "trust_remote_code", True),
             ) from error
+        absent = "" if Path(name).is_dir() else "is no folder, and as a name on the Hub it "
         reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise InputError(
-            f"{shown(name)} cannot be loaded: {reason}. Give the name of a token classifier on "
-            "the Hub, or a folder written by save_pretrained."
+            f"{shown(name)} {absent}cannot be loaded: {reason}. Give the name of a token "
+            "classifier on the Hub, or a folder written by save_pretrained."
         ) from error
 
 

@@ -12,8 +12,13 @@ def verdicts(standings: Standings, objective: str) -> Iterator[str]:
     ranking = standings.ranking
     first = [row["system"] for row in ranking if row["rank"] == 1]
     verb = "has" if len(first) == 1 else "share"
-    yield f"{_listed(first)} {verb} the highest {objective}, {100 * ranking[0]['score']:.2f}."
-    if ranking[0]["low"] is None:
+    highest = f"{_listed(first)} {verb} the highest {objective}, {100 * ranking[0]['score']:.2f}"
+    is_tested = ranking[0]["low"] is not None
+    leads_none = (
+        is_tested and len(ranking) > 1 and not any(p["significant"] for p in standings.pairs)
+    )
+    yield f"{highest}{', but no difference is significant' * leads_none}."
+    if not is_tested:
         yield "No difference is tested: that takes intervals, and more than one sentence."
         return
     pairs = {frozenset((pair["baseline"], pair["system"])): pair for pair in standings.pairs}

@@ -13,7 +13,7 @@ _FAULTS = {
     "leaked": ("sentence", "{} also in training, which flatters any score."),
     "conflicts": ("sentence", "{} labelled in more than one way."),
     "ill_formed": ("span", "{} written with ill-formed tags."),
-    "duplicates": ("sentence", "{} repeated within a split."),
+    "duplicates": ("sentence", "{} repeated within a split, in all splits together."),
 }
 _TRAITS = {
     ("identity", "unseen"): (0.5, "scores will say more of generalisation than of memory"),

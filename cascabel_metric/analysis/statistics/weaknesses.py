@@ -61,6 +61,10 @@ class Weakness:
         alignments = np.sort(self.side.alignment[self.is_inside & self.side.is_wrong])
         return alignments[opens_run(alignments)]
 
+    def is_part_of(self, other: "Weakness") -> bool:
+        """Whether it is a corner of a slice of its own side."""
+        return self.side is other.side and not (self.is_inside & ~other.is_inside).any()
+
     def restates(self, other: "Weakness") -> bool:
         """Whether most of the errors that either holds are in both."""
         ours, theirs = self.errors(), other.errors()
@@ -76,7 +80,9 @@ def weaknesses(
         list(_of_side(sides[i], dimensions, labels, unit)) for i in (GOLD, PREDICTED)
     )
     found = gold + [each for each in predicted if not any(map(each.restates, gold))]
-    return sorted(found, key=Weakness.excess, reverse=True)[:MOST_SLICES]
+    ranked = sorted(found, key=Weakness.excess, reverse=True)
+    new = [each for i, each in enumerate(ranked) if not any(map(each.is_part_of, ranked[:i]))]
+    return new[:MOST_SLICES]
 
 
 def _of_side(

@@ -82,6 +82,10 @@ def open_file(
         found = stored.read_saved_dataset(path, choose)
     elif brat.has_annotations(path):
         found = brat.read_brat_folder(path, options.encoding)
+    elif (path / "config.json").exists():
+        raise InputError(
+            f"{source} is a model, not its predictions. Run it with predict or --model."
+        )
     else:
         raise InputError(
             f"{source} cannot be read: it is a folder, but has no brat .ann files and was not "

@@ -49,10 +49,15 @@ def to_difference(row: Mapping[str, Any]) -> str:
 
 
 def opening(report: Mapping[str, Any]) -> str:
-    """A stress test opens on its worst drop, and a comparison on what the best system mends."""
+    """A stress test opens on its worst drop, and a comparison on the pair of its two best."""
     if effects := report.get("perturbations"):
         worst = min(effects, key=lambda name: effects[name]["difference"])
         return to(system=worst, change="broken") if effects[worst]["broken"] else ""
     if len(ranking := report.get("comparison", {}).get("ranking", ())) > 1:
-        return to(system=ranking[0]["system"], baseline=ranking[1]["system"], change="mended")
+        best = {row["system"] for row in ranking[:2]}
+        pair = next(
+            p for p in report["comparison"]["pairs"] if {p["system"], p["baseline"]} == best
+        )
+        change = "mended" if pair["difference"] >= 0 else "broken"
+        return to(system=pair["system"], baseline=pair["baseline"], change=change)
     return ""

@@ -5,7 +5,10 @@ const markOfNode = new WeakMap();
 function drawCluster(cluster, characters, words, direction) {
   stack(cluster.marks.filter((mark) => !mark.isBelow));
   stack(cluster.marks.filter((mark) => mark.isBelow));
-  const dir = directionOf(characters.slice(cluster.start, cluster.end).join(""), direction);
+  // Only a cluster that is wholly in the other direction turns round.
+  const letters = characters.slice(cluster.start, cluster.end).filter((each) => /\p{L}/u.test(each));
+  const isForeign = letters.length && letters.every((each) => directionOf(each) !== direction);
+  const dir = isForeign ? directionOf(letters[0]) : direction;
   const node = element("span", { className: "cluster", dir });
   for (const chunk of chunksOf(cluster, characters)) {
     node.append(drawChunk(chunk, cluster.marks.filter((mark) => overlap(mark, chunk)), words));
@@ -54,7 +57,11 @@ function drawMark(mark, opens, closes) {
   node.classList.toggle("aside", !mark.isHit);
   node.style.setProperty("--lane", mark.lane);
   markOfNode.set(node, mark);
-  if (!opens) return node;
+  if (!opens) {
+    const name = element("bdi", {}, mark.label);
+    if (closes && mark.hasLabel) node.append(element("span", { className: "continued" }, "… ", name));
+    return node;
+  }
 
   const verdict = chipTexts[mark.outcome];
   const isTicked = mark.hasChip && mark.outcome === "correct";

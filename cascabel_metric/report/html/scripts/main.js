@@ -35,8 +35,9 @@ function show(fragment) {
 }
 
 function nounOf({ change, side, type }) {
-  if (change || side) return `${change ?? side} span`;
+  if (change) return `${change} span`;
   if (kind === "profile") return "span";
+  if (side) return `${type === "errors" ? "wrong " : ""}${side} span`;
   return { any: "alignment", correct: "correct span" }[type] ?? "error";
 }
 
