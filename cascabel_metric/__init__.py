@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 from cascabel_metric._version import __version__
 
 if TYPE_CHECKING:
-    from cascabel_metric.analysis.audit import audit
+    from cascabel_metric.analysis.audit.audit import audit
     from cascabel_metric.analysis.cascabel import Cascabel
     from cascabel_metric.analysis.comparison.compare import compare
     from cascabel_metric.analysis.counting import count, merge_counts, score_counts
     from cascabel_metric.analysis.metric import score
-    from cascabel_metric.analysis.stress import stress_test
+    from cascabel_metric.analysis.stress.run import stress_test
     from cascabel_metric.attributes.config import CharLMConfig
     from cascabel_metric.attributes.profile import profile
     from cascabel_metric.attributes.profiler import Profiler
@@ -74,7 +74,7 @@ _MODULE_OF = {
     "Profiler": "attributes.profiler",
     "add_quotes": "stress.perturbations",
     "add_typos": "stress.perturbations",
-    "audit": "analysis.audit",
+    "audit": "analysis.audit.audit",
     "compare": "analysis.comparison.compare",
     "compute_metrics": "hf.trainer",
     "count": "analysis.counting",
@@ -87,7 +87,7 @@ _MODULE_OF = {
     "recase": "stress.perturbations",
     "score": "analysis.metric",
     "score_counts": "analysis.counting",
-    "stress_test": "analysis.stress",
+    "stress_test": "analysis.stress.run",
     "strip_accents": "stress.perturbations",
     "strip_quotes": "stress.perturbations",
     "swap_entities": "stress.perturbations",

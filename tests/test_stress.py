@@ -11,9 +11,9 @@ from hypothesis import given, settings
 
 import cascabel_metric as cm
 from cascabel_metric import analysis
-from cascabel_metric.analysis.stress import stress_testbed
+from cascabel_metric.analysis.stress.run import stress_testbed
 from cascabel_metric.core.resampling import Resampling, resampled_sums
-from cascabel_metric.formats.columns import read_columns
+from cascabel_metric.formats.columns.parsing import read_columns
 
 from support import EXAMPLES, errors_of, strategies
 from support.perturbing import dataset_of, sentences, spans_of

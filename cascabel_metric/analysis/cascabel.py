@@ -3,15 +3,15 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
-from cascabel_metric.analysis.groups import groups_in
-from cascabel_metric.analysis.report_data import report_data
-from cascabel_metric.analysis.sources import (
+from cascabel_metric.analysis.inputs.groups import groups_in
+from cascabel_metric.analysis.inputs.sources import (
     Sources,
     from_datasets,
     from_examples,
     from_files,
     from_lists,
 )
+from cascabel_metric.analysis.report_data import report_data
 from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.testbed import Testbed
 from cascabel_metric.analysis.views.card import CardViews
@@ -158,7 +158,7 @@ class Cascabel(
         Where the labels are not one a word, give the tokenizer, or in its place the tokenized
         `Dataset` with a column `word_ids`. Gold that was truncated away counts as missed.
         """
-        from cascabel_metric.analysis.trainer_output import from_trainer_output
+        from cascabel_metric.analysis.inputs.trainer_output import from_trainer_output
 
         test, training = test_and_training(test, training)
         options["group_by"] = groups_in(test, options.get("group_by"), "test")

@@ -5,10 +5,10 @@ from typing import Any
 
 from cascabel_metric._version import __version__
 from cascabel_metric.analysis.confusion.data import confusion_data
+from cascabel_metric.analysis.dimensions.slices import SIDES, bucket_errors, distribution
+from cascabel_metric.analysis.dimensions.span_lists import inconsistent_labels, prototypes
 from cascabel_metric.analysis.excerpts import first_errors
 from cascabel_metric.analysis.measures.data import measures_data
-from cascabel_metric.analysis.slices import SIDES, bucket_errors, distribution
-from cascabel_metric.analysis.span_lists import inconsistent_labels, prototypes
 from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.system import System, input_data
 from cascabel_metric.analysis.testbed import Testbed

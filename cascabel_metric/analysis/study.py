@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from cascabel_metric.analysis.audit import Audit
-from cascabel_metric.analysis.buckets import Buckets
-from cascabel_metric.analysis.slices import bucketed_dimensions, distribution
+from cascabel_metric.analysis.audit.audit import Audit
+from cascabel_metric.analysis.dimensions.buckets import Buckets
+from cascabel_metric.analysis.dimensions.slices import bucketed_dimensions, distribution
 from cascabel_metric.analysis.statistics.dataset_findings import dataset_findings
 from cascabel_metric.analysis.statistics.finding import Findings
 from cascabel_metric.analysis.statistics.findings import system_findings

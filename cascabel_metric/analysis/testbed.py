@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from cascabel_metric.analysis.groups import read_groups
+from cascabel_metric.analysis.inputs.groups import read_groups
 from cascabel_metric.analysis.statistics.units import read_units
 from cascabel_metric.attributes.config import CharLMConfig
 from cascabel_metric.attributes.custom import Function, dimensions_of

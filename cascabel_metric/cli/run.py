@@ -8,8 +8,8 @@ from types import SimpleNamespace as Flags
 from typing import TYPE_CHECKING, Any
 
 from cascabel_metric.analysis.gates import Gates
+from cascabel_metric.analysis.inputs.sources import from_files
 from cascabel_metric.analysis.report_data import report_data
-from cascabel_metric.analysis.sources import from_files
 from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.testbed import Testbed
 from cascabel_metric.cli.keywords import as_flag, comma_separated, keywords_of, system_maps
@@ -20,7 +20,7 @@ from cascabel_metric.report.terminal import inert
 
 if TYPE_CHECKING:
     from cascabel_metric.analysis.comparison.result import Comparison
-    from cascabel_metric.analysis.stress_result import StressTest
+    from cascabel_metric.analysis.stress.result import StressTest
 
 FAILED, BAD_INPUT = 1, 2
 
@@ -83,7 +83,7 @@ def _analysed(flags: Flags, runs: list[tuple[str, Path]]) -> "Study | Comparison
     testbed = Testbed.of(files[0].test, files[0].training, **options)
     run_options = {name: getattr(flags, name) for name in ("device", "dtype", "trust_remote_code")}
     if flags.stress:
-        from cascabel_metric.analysis.stress import stress_testbed
+        from cascabel_metric.analysis.stress.run import stress_testbed
 
         chosen = comma_separated(flags.perturbations)
         return stress_testbed(flags.model, testbed, chosen, **run_options)

@@ -3,8 +3,8 @@
 import json
 
 from cascabel_metric.analysis.cascabel import Cascabel
+from cascabel_metric.analysis.inputs.sources import Sources
 from cascabel_metric.analysis.measures.data import measures_data
-from cascabel_metric.analysis.sources import Sources
 from cascabel_metric.formats.documents import build_documents
 from cascabel_metric.report.measures import sections
 from cascabel_metric.report.terminal import rendered

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from cascabel_metric.analysis.comparison.reading import Reader
 from cascabel_metric.analysis.comparison.result import Comparison
+from cascabel_metric.analysis.inputs.systems import Reader
 from cascabel_metric.analysis.testbed import Testbed
 from cascabel_metric.core.errors import InputError, shown
 from cascabel_metric.formats.dataset import is_instance

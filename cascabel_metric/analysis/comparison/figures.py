@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cascabel_metric.analysis.alignments import alignment_starts
-from cascabel_metric.analysis.buckets import SMALL, Buckets
 from cascabel_metric.analysis.comparison.contenders import Contender
 from cascabel_metric.analysis.comparison.significance import Sample
-from cascabel_metric.analysis.slices import GOLD, bucketed_dimensions
+from cascabel_metric.analysis.dimensions.buckets import SMALL, Buckets
+from cascabel_metric.analysis.dimensions.slices import GOLD, bucketed_dimensions
 from cascabel_metric.analysis.testbed import Testbed
 from cascabel_metric.core.arrays import Floats, Ints, row_of, unique
 from cascabel_metric.core.matching import ERROR_TYPES, Match, Outcome

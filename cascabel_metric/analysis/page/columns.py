@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from cascabel_metric.analysis.buckets import Buckets
+from cascabel_metric.analysis.dimensions.buckets import Buckets
 from cascabel_metric.attributes.surface import Columns
 from cascabel_metric.core import arrow
 from cascabel_metric.core.arrays import Bools, Floats, row_of

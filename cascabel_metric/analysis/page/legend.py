@@ -2,9 +2,9 @@
 
 from functools import cache
 
+from cascabel_metric.analysis.inputs.sources import from_lists
 from cascabel_metric.analysis.page.columns import Data
 from cascabel_metric.analysis.page.runs import of_study
-from cascabel_metric.analysis.sources import from_lists
 from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.testbed import Testbed
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cascabel_metric.analysis.buckets import Buckets
-from cascabel_metric.analysis.slices import GOLD, PREDICTED
+from cascabel_metric.analysis.dimensions.buckets import Buckets
+from cascabel_metric.analysis.dimensions.slices import GOLD, PREDICTED
 from cascabel_metric.analysis.statistics.scores import bounds_of, listed_bounds, low_and_high
 from cascabel_metric.analysis.statistics.weaknesses import SideSpans
 from cascabel_metric.core.arrays import Floats, Ints

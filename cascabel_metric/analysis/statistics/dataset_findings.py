@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from cascabel_metric.analysis.audit import Audit
-from cascabel_metric.analysis.buckets import SMALL
+from cascabel_metric.analysis.audit.audit import Audit
+from cascabel_metric.analysis.dimensions.buckets import SMALL
 from cascabel_metric.analysis.statistics.finding import Finding, percentages
 from cascabel_metric.core.errors import counted
 from cascabel_metric.report.slice_names import condition_name

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from cascabel_metric.analysis import slices
-from cascabel_metric.analysis.buckets import Buckets
-from cascabel_metric.analysis.slices import SIDES
+from cascabel_metric.analysis.dimensions import slices
+from cascabel_metric.analysis.dimensions.buckets import Buckets
+from cascabel_metric.analysis.dimensions.slices import SIDES
 from cascabel_metric.analysis.statistics import scores
 from cascabel_metric.analysis.statistics.buckets import BucketCounters
 from cascabel_metric.analysis.statistics.costs import Costs

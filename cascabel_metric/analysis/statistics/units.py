@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cascabel_metric.analysis.groups import read_groups
+from cascabel_metric.analysis.inputs.groups import read_groups
 from cascabel_metric.core import arrow
 from cascabel_metric.core.arrays import Ints
 from cascabel_metric.core.errors import InputError, listed, shown

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cascabel_metric.analysis.buckets import Buckets
-from cascabel_metric.analysis.slices import GOLD, PREDICTED
+from cascabel_metric.analysis.dimensions.buckets import Buckets
+from cascabel_metric.analysis.dimensions.slices import GOLD, PREDICTED
 from cascabel_metric.analysis.statistics.search import LABEL, MOST_SLICES, weak_slices
 from cascabel_metric.core.arrays import Bools, Ints, opens_run
 from cascabel_metric.core.matching import Match, Outcome

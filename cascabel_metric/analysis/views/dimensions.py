@@ -1,7 +1,7 @@
 """Spans and scores by their attributes."""
 
-from cascabel_metric.analysis import slices, span_lists
-from cascabel_metric.analysis.slices import SideName
+from cascabel_metric.analysis.dimensions import slices, span_lists
+from cascabel_metric.analysis.dimensions.slices import SideName
 from cascabel_metric.analysis.statistics.finding import Findings
 from cascabel_metric.analysis.tables import Rows
 from cascabel_metric.analysis.views.base import View

@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 
 from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.core.errors import InputError, Remedy, listed, shown
-from cascabel_metric.formats.column_roles import ColumnFile
-from cascabel_metric.formats.columns import parse_columns
+from cascabel_metric.formats.columns.parsing import parse_columns
+from cascabel_metric.formats.columns.roles import ColumnFile
 from cascabel_metric.formats.file_options import FileOptions
 from cascabel_metric.formats.readers import brat, spacy_docs, stored
 from cascabel_metric.formats.readers.json_examples import parse_examples

@@ -9,7 +9,7 @@ import numpy as np
 from cascabel_metric.core.annotations import Annotation
 from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.core.errors import InputError, Remedy, listed, shown
-from cascabel_metric.formats.column_fields import DOCUMENT
+from cascabel_metric.formats.columns.fields import DOCUMENT
 from cascabel_metric.formats.documents import ID_FIELDS, as_id
 from cascabel_metric.formats.file_options import FileOptions
 from cascabel_metric.formats.readers import field_names as names

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cascabel_metric.analysis.sources import Sources, from_datasets
-from cascabel_metric.analysis.tracing import ORDER, Labels, is_blank, trace
+from cascabel_metric.analysis.inputs.sources import Sources, from_datasets
+from cascabel_metric.analysis.inputs.tracing import ORDER, Labels, is_blank, trace
 from cascabel_metric.core.annotations import IGNORED, Origin, Tags
 from cascabel_metric.core.arrays import Bools, first_true
 from cascabel_metric.core.corpus import Corpus, Labelled

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from cascabel_metric.core import arrow
 from cascabel_metric.core.arrays import Ints
-from cascabel_metric.formats.layout import Layout
-from cascabel_metric.formats.rows import Rows
+from cascabel_metric.formats.columns.layout import Layout
+from cascabel_metric.formats.columns.rows import Rows
 
 DOCUMENT = "document"
 _SETTING = re.compile(r"(newdoc id|[\w.-]+) ?= ?(.*)")

@@ -5,8 +5,8 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any
 
-from cascabel_metric.analysis.groups import groups_in, groups_in_file
-from cascabel_metric.analysis.sources import from_datasets
+from cascabel_metric.analysis.inputs.groups import groups_in, groups_in_file
+from cascabel_metric.analysis.inputs.sources import from_datasets
 from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.formats.dataset import is_instance
 from cascabel_metric.formats.examples import read_examples

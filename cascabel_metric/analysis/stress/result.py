@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from cascabel_metric.analysis.effects import Effect, Flip, effects_of, flips
 from cascabel_metric.analysis.report_data import report_data, results_of
 from cascabel_metric.analysis.statistics.finding import Finding, Findings, percentages
+from cascabel_metric.analysis.stress.effects import Effect, Flip, effects_of, flips
+from cascabel_metric.analysis.stress.trials import Trial
 from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.tables import KeyedTable, Table
 from cascabel_metric.analysis.testbed import Testbed
-from cascabel_metric.analysis.trials import Trial
 from cascabel_metric.analysis.views.card import CardViews
 from cascabel_metric.analysis.views.page import PageViews
 from cascabel_metric.core.errors import InputError, counted, listed, shown

@@ -9,13 +9,13 @@ from itertools import pairwise
 import numpy as np
 
 from cascabel_metric.core.styles import is_recognisable
+from cascabel_metric.formats.columns.rows import Rows
 from cascabel_metric.formats.headings import (
     ROWS_ABOVE_A_HEADER,
     columns_headed,
     is_header,
     tag_headings,
 )
-from cascabel_metric.formats.rows import Rows
 
 _NUMBERING = re.compile(r"\d+([.:-]\d+)?")
 _SAMPLED_RUNS, _ROWS_IN_A_RUN = 100, 5

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from cascabel_metric.analysis.stress_result import StressTest
+from cascabel_metric.analysis.stress.result import StressTest
+from cascabel_metric.analysis.stress.trials import run_trials
 from cascabel_metric.analysis.testbed import Testbed
-from cascabel_metric.analysis.trials import run_trials
 from cascabel_metric.attributes.describer import Describer, Training
 from cascabel_metric.core.errors import InputError
 from cascabel_metric.core.options import Options

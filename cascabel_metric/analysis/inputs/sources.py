@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from cascabel_metric.analysis.groups import groups_in_file
+from cascabel_metric.analysis.inputs.groups import groups_in_file
 from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.core.errors import InputError, shown
 from cascabel_metric.formats.dataset import is_instance, stored_column

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from cascabel_metric._version import __version__
-from cascabel_metric.analysis.buckets import bucketed
-from cascabel_metric.analysis.groups import groups_in, groups_in_file, read_groups
-from cascabel_metric.analysis.repeats import Repeats
+from cascabel_metric.analysis.audit.repeats import Repeats
+from cascabel_metric.analysis.dimensions.buckets import bucketed
+from cascabel_metric.analysis.inputs.groups import groups_in, groups_in_file, read_groups
 from cascabel_metric.analysis.tables import Rows
 from cascabel_metric.core.arrays import row_of
 from cascabel_metric.core.errors import InputError, listed, shown

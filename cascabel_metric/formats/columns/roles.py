@@ -11,12 +11,12 @@ import pyarrow.compute as pc
 from cascabel_metric.core.annotations import Annotation, Origin, Tags
 from cascabel_metric.core.corpus import Corpus, Labelled
 from cascabel_metric.core.errors import InputError, Remedy, listed, shown
-from cascabel_metric.formats import layers
-from cascabel_metric.formats.column_fields import sentence_fields
+from cascabel_metric.formats.columns import layers
+from cascabel_metric.formats.columns.fields import sentence_fields
+from cascabel_metric.formats.columns.layout import Layout
+from cascabel_metric.formats.columns.rows import Rows
 from cascabel_metric.formats.file_options import Column, FileOptions
-from cascabel_metric.formats.layout import Layout
 from cascabel_metric.formats.memory import tags_from_arrow
-from cascabel_metric.formats.rows import Rows
 
 Layers: TypeAlias = tuple[int, ...]
 """The columns of one side, from 0. There are several where spans are nested."""

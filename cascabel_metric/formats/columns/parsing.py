@@ -8,16 +8,16 @@ from cascabel_metric.core.annotations import Origin
 from cascabel_metric.core.arrays import Bools, Ints, first_true, opens_run, ranges
 from cascabel_metric.core.errors import InputError, Remedy, counted, listed
 from cascabel_metric.core.styles import is_recognisable
-from cascabel_metric.formats.column_roles import ColumnFile
-from cascabel_metric.formats.file_options import FileOptions
-from cascabel_metric.formats.layout import (
+from cascabel_metric.formats.columns.layout import (
     Layout,
     find_header,
     holds_a_sentence_a_line,
     infer_layout,
     sample_rows,
 )
-from cascabel_metric.formats.rows import Rows, split_rows
+from cascabel_metric.formats.columns.roles import ColumnFile
+from cascabel_metric.formats.columns.rows import Rows, split_rows
+from cascabel_metric.formats.file_options import FileOptions
 from cascabel_metric.formats.text import AnyPath, read_text, refuse_long_lines
 
 _LONGER_THAN_A_SENTENCE = 1000

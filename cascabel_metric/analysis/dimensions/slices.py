@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from cascabel_metric.analysis.buckets import SMALL, Buckets, bucketed
+from cascabel_metric.analysis.dimensions.buckets import SMALL, Buckets, bucketed
 from cascabel_metric.analysis.tables import Rows
 from cascabel_metric.attributes.names import BUILT_IN, DIMENSIONS
 from cascabel_metric.attributes.surface import Columns

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cascabel_metric.analysis.alignments import Span, describe
-from cascabel_metric.analysis.trials import Trial
+from cascabel_metric.analysis.stress.trials import Trial
 from cascabel_metric.core.annotations import Origin
 from cascabel_metric.core.arrays import Ints, row_of
 from cascabel_metric.core.intervals import Intervals

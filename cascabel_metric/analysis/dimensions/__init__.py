@@ -1,0 +1,1 @@
+"""Spans by their attributes: in buckets, in slices and one by one."""

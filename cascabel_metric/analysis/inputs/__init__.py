@@ -1,0 +1,1 @@
+"""Reads a test set together with its training data, predictions and groups."""
