@@ -13,7 +13,8 @@ import cascabel_metric as cm
 from cascabel_metric import analysis
 from cascabel_metric.analysis.stress.run import stress_testbed
 from cascabel_metric.core.resampling import Resampling, resampled_sums
-from cascabel_metric.formats.columns.parsing import read_columns
+from cascabel_metric.formats.file_options import FileOptions
+from cascabel_metric.formats.readers.opening import read_gold
 
 from support import EXAMPLES, errors_of, strategies
 from support.perturbing import dataset_of, sentences, spans_of
@@ -164,7 +165,7 @@ def test_the_options_of_score_choose_what_is_scored_and_not_what_is_perturbed():
 
 
 def test_a_file_gives_places_by_line():
-    files = (read_columns(EXAMPLES / name).as_gold() for name in ("gold.conll", "training.conll"))
+    files = (read_gold(EXAMPLES / name, FileOptions()) for name in ("gold.conll", "training.conll"))
     testbed = analysis.testbed.Testbed.of(*files)
     training = testbed.training
     result = stress_testbed(capitals, testbed, ["lower", "swap_entities"])

@@ -13,13 +13,12 @@ from cascabel_metric.core import arrow
 from cascabel_metric.core.corpus import EXACTLY
 from cascabel_metric.core.errors import InputError, listed, shown
 from cascabel_metric.core.split import Split, require_a_shared_label
-from cascabel_metric.formats.dataset import class_names, in_format_of
+from cascabel_metric.formats.dataset import COLUMN_OPTIONS, class_names, in_format_of, training_name
 from cascabel_metric.formats.sentences import labels_column, read_sentences
-from cascabel_metric.formats.splits import read_split, training_name
+from cascabel_metric.formats.splits import read_split
 
 _TOKENS_IN_A_BATCH = 500_000
 _SAMPLED_ROWS = 1000
-_COLUMN_OPTIONS = ("tokens_column", "tags_column")
 
 
 def profile(
@@ -67,7 +66,7 @@ def _require_dataset(value: Any, name: str) -> None:
 
 def _profiler(training: Any, dataset: Any, options: dict[str, Any]) -> Profiler:
     if isinstance(training, Profiler):
-        if others := sorted(options.keys() - _COLUMN_OPTIONS):
+        if others := sorted(options.keys() - COLUMN_OPTIONS):
             raise InputError(f"The profiler is already fitted. Pass {listed(others)} to its fit.")
         return replace(training, reading=replace(training.reading, **options))
     if training is not None:

@@ -12,7 +12,7 @@ from cascabel_metric.attributes.config import CharLMConfig
 from cascabel_metric.attributes.custom import Function, dimensions_of
 from cascabel_metric.attributes.describer import Describer, Training
 from cascabel_metric.attributes.names import profile_columns
-from cascabel_metric.attributes.reading import Reading
+from cascabel_metric.attributes.reading import BatchReader
 from cascabel_metric.attributes.surface import Columns
 from cascabel_metric.attributes.word_lists import WordList
 from cascabel_metric.core.errors import InputError, listed
@@ -37,7 +37,7 @@ class Profiler:
     """
 
     describer: Describer
-    reading: Reading
+    reading: BatchReader
     version: str = __version__
     """Hashed by `datasets` with the rest, so that an upgrade never meets its old cache."""
 
@@ -72,7 +72,7 @@ class Profiler:
         )
         if shape:
             describer = describer.with_shape(CharLMConfig.parse(charlm_config))
-        return cls(describer, Reading(tokens_column, tags_column, settings).fixed_by(split))
+        return cls(describer, BatchReader(tokens_column, tags_column, settings).fixed_by(split))
 
     def __call__(self, batch: Any, is_training: bool = False) -> Any:
         """With `is_training`, each span's own occurrence is left out of its exposure."""

@@ -13,7 +13,7 @@ import pyarrow as pa
 from cascabel_metric._version import __version__
 from cascabel_metric.attributes.custom import Function, dimensions_of
 from cascabel_metric.attributes.describer import Describer, Training
-from cascabel_metric.attributes.reading import Reading
+from cascabel_metric.attributes.reading import BatchReader
 from cascabel_metric.attributes.word_lists import WordList
 from cascabel_metric.core import arrow
 from cascabel_metric.core.corpus import Corpus
@@ -29,7 +29,7 @@ _LISTS = {"lexicon": "lexicon.arrow", "gazetteer": "gazetteer.arrow"}
 _FILES = [MANIFEST, _WORDS, _SPANS, _SHAPE, *_LISTS.values()]
 
 
-def save(describer: Describer, reading: Reading, folder: AnyPath) -> None:
+def save(describer: Describer, reading: BatchReader, folder: AnyPath) -> None:
     files = _as_files(describer, reading)
     Path(folder).mkdir(parents=True, exist_ok=True)
     write_files({Path(folder, name): data for name, data in files.items()})
@@ -37,7 +37,7 @@ def save(describer: Describer, reading: Reading, folder: AnyPath) -> None:
         Path(folder, left_over).unlink(missing_ok=True)
 
 
-def _as_files(describer: Describer, reading: Reading) -> dict[str, bytes]:
+def _as_files(describer: Describer, reading: BatchReader) -> dict[str, bytes]:
     assert describer.training is not None
     corpus, spans = describer.training
     files = {
@@ -77,7 +77,7 @@ def _from_ipc(data: bytes) -> list[pa.Array]:
 
 def load(
     folder: Path, functions: Mapping[str, Function] | None, device: str | None
-) -> tuple[Describer, Reading]:
+) -> tuple[Describer, BatchReader]:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if (version := manifest["format_version"]) != FORMAT_VERSION:
@@ -88,7 +88,10 @@ def load(
         describer = _describer(_checked_files(folder, manifest["sha256"]), manifest, device)
         options = Options.parse(manifest["options"])
         columns = manifest["tokens_column"], manifest["tags_column"]
-        reading, kinds = Reading(*columns, options, tuple(manifest["tags"])), manifest["dimensions"]
+        reading, kinds = (
+            BatchReader(*columns, options, tuple(manifest["tags"])),
+            manifest["dimensions"],
+        )
     except InputError:
         raise
     except (OSError, LookupError, TypeError, ValueError) as error:
@@ -145,7 +148,11 @@ def locate(name_or_folder: AnyPath, revision: str | None, token: str | bool | No
 
 
 def push(
-    describer: Describer, reading: Reading, repo_id: str, private: bool, token: str | bool | None
+    describer: Describer,
+    reading: BatchReader,
+    repo_id: str,
+    private: bool,
+    token: str | bool | None,
 ) -> str:
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 

@@ -13,14 +13,14 @@ from cascabel_metric.formats.batches import read_batch
 
 
 @dataclass(frozen=True)
-class Reading:
+class BatchReader:
     tokens_column: str = "tokens"
     tags_column: str = "ner_tags"
     options: Options = field(default_factory=Options)
     tags: tuple[str, ...] = ()
     """A whole split's distinct tags. They join each batch's own, and so decide its style."""
 
-    def fixed_by(self, split: Split) -> "Reading":
+    def fixed_by(self, split: Split) -> "BatchReader":
         tags = split.side.tags
         if tags is None:
             return self

@@ -1,6 +1,7 @@
 """`datasets.Dataset` to and from columns. Nothing here imports datasets until it makes one."""
 
 import sys
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from cascabel_metric.core import arrow
 from cascabel_metric.core.annotations import Annotation, SpanLists, Tags
 from cascabel_metric.core.arrays import Ints, rows_by_position
 from cascabel_metric.core.corpus import Corpus
+from cascabel_metric.core.errors import InputError, listed
 from cascabel_metric.core.intervals import has_company
 from cascabel_metric.core.spans import Spans
 from cascabel_metric.core.split import Split
@@ -20,6 +22,7 @@ from cascabel_metric.core.styles import with_ids_named
 if TYPE_CHECKING:
     from datasets import Dataset
 
+COLUMN_OPTIONS = ("tokens_column", "tags_column")
 CUTS = ("cut_start", "cut_end")
 
 
@@ -146,3 +149,11 @@ def list_column(values: pa.Array, offsets: Ints) -> pa.Array:
 
 def tags_column(tags: Tags) -> pa.Array:
     return list_column(arrow.take(arrow.from_strings(tags.names), tags.codes), tags.offsets)
+
+
+def training_name(names: Iterable[str]) -> str | None:
+    """Which of a `DatasetDict`'s splits is for training: 'train', or the one that says so."""
+    found = [name for name in map(str, names) if "train" in name.casefold()]
+    if len(found) > 1 and "train" not in found:
+        raise InputError(f"Each of {listed(found)} could be the training split. Pass the one.")
+    return min(found, key=len, default=None)

@@ -19,7 +19,7 @@ from cascabel_metric.core.spans import Unit
 from cascabel_metric.core.text import Text
 from cascabel_metric.formats.memory import as_rows, flat_values, row_offsets
 from cascabel_metric.formats.raw_text import checked_texts, split_texts
-from cascabel_metric.formats.span_columns import SpanColumns, discontinuous, read_span_columns
+from cascabel_metric.formats.span_columns import SpanColumns, read_span_columns
 from cascabel_metric.formats.span_dicts import read_span_dicts
 from cascabel_metric.formats.utf16 import with_code_point_offsets
 
@@ -28,8 +28,6 @@ ID_FIELDS = (
     *("doc_id", "document_id"),
 )
 """What tools call an example's id. Of several, the first listed is taken."""
-
-__all__ = ["ID_FIELDS", "SpanColumns", "as_id", "build_documents", "discontinuous", "read_tokens"]
 
 
 def build_documents(
@@ -74,7 +72,9 @@ def build_documents(
     return with_code_point_offsets(_checked(labelled))
 
 
-def _annotation(spans: Any, origin: Origin, unit: Unit | None) -> Annotation:
+def _annotation(
+    spans: SpanColumns | Annotation | Sequence[Sequence[Any]], origin: Origin, unit: Unit | None
+) -> Annotation:
     if isinstance(spans, SpanColumns):
         return read_span_columns(spans, replace(origin, offsets=spans.offsets), unit)
     if not isinstance(spans, Annotation):
@@ -85,7 +85,7 @@ def _annotation(spans: Any, origin: Origin, unit: Unit | None) -> Annotation:
         spans = replace(spans, origin=replace(origin, offsets=spans.offsets))
     if isinstance(spans, Tags):
         return replace(spans, origin=replace(spans.origin, item="token"))
-    return replace(spans, unit=unit or spans.unit)  # type: ignore[no-any-return]
+    return replace(spans, unit=unit or spans.unit)
 
 
 def read_tokens(tokens: Any, origin: Origin) -> Corpus:

@@ -1,6 +1,6 @@
 """Texts with spans, held in memory: the input of `Cascabel.from_spans`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -76,8 +76,8 @@ def _fields(example: Any, place: str, is_prediction: bool) -> dict[str, Any]:
     return fields
 
 
-def _words(tokens: Any) -> Sequence[str]:
-    """Prodigy writes each token as a dict."""
+def _words(tokens: Any) -> Any:
+    """Prodigy writes each token as a dict. Whether they are words is checked later."""
     if not is_collection(tokens):
-        return tokens  # type: ignore[no-any-return]
-    return [token.get("text") if isinstance(token, Mapping) else token for token in tokens]  # type: ignore[misc]
+        return tokens
+    return [token.get("text") if isinstance(token, Mapping) else token for token in tokens]

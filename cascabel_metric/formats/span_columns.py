@@ -73,7 +73,8 @@ def read_span_columns(spans: SpanColumns, origin: Origin, unit: Unit | None) -> 
 def _as_list(values: Any) -> list[Any]:
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return list(values.to_pylist())
-    return values.tolist() if isinstance(values, np.ndarray) else values  # type: ignore[no-any-return]
+    plain: list[Any] = values.tolist() if isinstance(values, np.ndarray) else values
+    return plain
 
 
 def _require(

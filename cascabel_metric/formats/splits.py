@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.core.errors import InputError, listed
-from cascabel_metric.formats.dataset import class_names, is_instance
+from cascabel_metric.formats.dataset import class_names, is_instance, training_name
 from cascabel_metric.formats.file_options import FileOptions
-from cascabel_metric.formats.readers.opening import read_gold, training_name
+from cascabel_metric.formats.readers.opening import read_gold
 from cascabel_metric.formats.sentences import (
     labels_column,
     read_dataset,
@@ -19,8 +19,6 @@ from cascabel_metric.formats.sentences import (
     read_word_columns,
     require_column,
 )
-
-__all__ = ["read_split", "test_and_training", "training_name", "training_split"]
 
 _STREAMED_ROWS = 10_000
 

@@ -13,7 +13,13 @@ from cascabel_metric.core.errors import InputError, shown
 from cascabel_metric.core.options import Options
 from cascabel_metric.core.split import Split
 from cascabel_metric.core.styles import ID
-from cascabel_metric.formats.dataset import class_names, in_tokens, is_instance, stored_column
+from cascabel_metric.formats.dataset import (
+    COLUMN_OPTIONS,
+    class_names,
+    in_tokens,
+    is_instance,
+    stored_column,
+)
 from cascabel_metric.formats.sentences import labels_column, read_dataset
 from cascabel_metric.formats.splits import read_split, test_and_training
 from cascabel_metric.stress.carrying import derived_columns
@@ -22,12 +28,11 @@ from cascabel_metric.stress.variant import Variant
 if TYPE_CHECKING:
     from datasets import Dataset
 
-_COLUMN_OPTIONS = ("tokens_column", "tags_column")
 _TAG_OPTIONS = ("label_names", "label_map", "scheme")
 
 
 @dataclass(frozen=True)
-class Reading:
+class GoldReader:
     """Where a dataset has its words and its labels, and how the labels are read."""
 
     options: Options
@@ -36,12 +41,12 @@ class Reading:
     """By default `ner_tags`, or else `spans`."""
 
     @classmethod
-    def parse(cls, given: Mapping[str, Any]) -> "Reading":
-        known = (*_COLUMN_OPTIONS, *_TAG_OPTIONS)
+    def parse(cls, given: Mapping[str, Any]) -> "GoldReader":
+        known = (*COLUMN_OPTIONS, *_TAG_OPTIONS)
         for name in given.keys() - known:
             raise InputError(f"{shown(name)} is not one of the options: {', '.join(known)}.")
         options = Options.parse({name: given.get(name) for name in _TAG_OPTIONS})
-        return cls(options, **{name: given[name] for name in _COLUMN_OPTIONS if name in given})
+        return cls(options, **{name: given[name] for name in COLUMN_OPTIONS if name in given})
 
     def read(self, dataset: "Dataset", name: str) -> "GoldDataset":
         if not is_instance(dataset, "Dataset"):
@@ -78,7 +83,7 @@ class Reading:
 @dataclass(frozen=True, eq=False)
 class GoldDataset:
     dataset: "Dataset"
-    reading: Reading
+    reading: GoldReader
     tags_column: str
     split: Split
     id_names: tuple[str, ...] | None

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from cascabel_metric.formats.dataset import is_instance
 from cascabel_metric.stress import mentions, spelling, surroundings
 from cascabel_metric.stress.adapter import Draft, to_datasets
-from cascabel_metric.stress.gold import Reading
+from cascabel_metric.stress.gold import GoldReader
 from cascabel_metric.stress.suite import ORIGINAL, Suite, recipes_of
 from cascabel_metric.stress.variant import Perturbation, Variant
 
@@ -73,7 +73,7 @@ def swap_entities(
     """
 
     def read(other: Any, name: str) -> Variant | None:
-        return None if other is None else Reading.parse(reading).read(other, name).original
+        return None if other is None else GoldReader.parse(reading).read(other, name).original
 
     is_dict = isinstance(pool, Mapping) and not is_instance(pool, "DatasetDict")
     swap = partial(
@@ -103,7 +103,7 @@ def perturb(
     from datasets import DatasetDict
 
     recipes = recipes_of(perturbations)
-    gold, trained = Reading.parse(reading).read_test_and_training(dataset, training)
+    gold, trained = GoldReader.parse(reading).read_test_and_training(dataset, training)
     suite = Suite(trained, seed)
     drafts = {name: suite.draft(name, recipe, gold) for name, recipe in recipes.items()}
     return DatasetDict(
@@ -114,7 +114,7 @@ def perturb(
 def _apply(perturbation: Perturbation, dataset: Data, options: Mapping[str, Any]) -> Data:
     from datasets import DatasetDict
 
-    reading, is_dict = Reading.parse(options), isinstance(dataset, DatasetDict)
+    reading, is_dict = GoldReader.parse(options), isinstance(dataset, DatasetDict)
     splits: Any = dataset if is_dict else {"dataset": dataset}
     golds = {name: reading.read(split, str(name)) for name, split in splits.items()}
     perturbed = to_datasets(

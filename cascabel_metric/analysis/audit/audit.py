@@ -19,10 +19,10 @@ from cascabel_metric.core.labels import with_shared_labels
 from cascabel_metric.core.options import Options
 from cascabel_metric.core.spans import Spans
 from cascabel_metric.core.split import Split
-from cascabel_metric.formats.dataset import is_instance
+from cascabel_metric.formats.dataset import is_instance, training_name
 from cascabel_metric.formats.file_options import FileOptions
 from cascabel_metric.formats.readers.opening import open_file
-from cascabel_metric.formats.splits import read_split, training_name
+from cascabel_metric.formats.splits import read_split
 
 
 def audit(

@@ -12,7 +12,7 @@ from cascabel_metric.core.errors import InputError
 from cascabel_metric.core.options import Options
 from cascabel_metric.core.resampling import RESAMPLES, check_resampling
 from cascabel_metric.formats.dataset import is_instance
-from cascabel_metric.stress.gold import Reading
+from cascabel_metric.stress.gold import GoldReader
 from cascabel_metric.stress.suite import ORIGINAL, Suite, recipes_of
 from cascabel_metric.stress.taggers import RUN_OPTIONS, load_tagger
 from cascabel_metric.stress.variant import Variant
@@ -39,7 +39,7 @@ def stress_test(
     """
     check_resampling(resamples, seed)
     run_options = {name: options.pop(name) for name in options.keys() & RUN_OPTIONS}
-    reading = Reading(Options.parse(options), tokens_column, tags_column)
+    reading = GoldReader(Options.parse(options), tokens_column, tags_column)
     if is_instance(dataset, "DatasetDict") and ORIGINAL in dataset:
         _refuse_perturbing_again(perturbations, training)
         test, trained = reading.read(dataset[ORIGINAL], ORIGINAL), None

@@ -18,14 +18,10 @@ from cascabel_metric.formats.columns.layout import (
 from cascabel_metric.formats.columns.roles import ColumnFile
 from cascabel_metric.formats.columns.rows import Rows, split_rows
 from cascabel_metric.formats.file_options import FileOptions
-from cascabel_metric.formats.text import AnyPath, read_text, refuse_long_lines
+from cascabel_metric.formats.text import refuse_long_lines
 
 _LONGER_THAN_A_SENTENCE = 1000
 _MOST_LAYERS = 4
-
-
-def read_columns(path: AnyPath, encoding: str = "utf-8") -> ColumnFile:
-    return parse_columns(read_text(path, encoding), str(path), FileOptions(encoding))
 
 
 def parse_columns(text: str, name: str, options: FileOptions) -> ColumnFile:

@@ -2,7 +2,7 @@
 
 import gc
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from os import PathLike, fspath
 from pathlib import Path
@@ -12,6 +12,7 @@ from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.core.errors import InputError, Remedy, listed, shown
 from cascabel_metric.formats.columns.parsing import parse_columns
 from cascabel_metric.formats.columns.roles import ColumnFile
+from cascabel_metric.formats.dataset import training_name
 from cascabel_metric.formats.file_options import FileOptions
 from cascabel_metric.formats.readers import brat, spacy_docs, stored
 from cascabel_metric.formats.readers.json_examples import parse_examples
@@ -130,11 +131,3 @@ def _chosen_split(splits: Collection[str], wanted: str | None, is_training: bool
         remedies = [] if is_training else [Remedy("To choose", "split", next(iter(splits), "..."))]
         raise InputError(f"{name} has no split {shown(wanted)}, only {listed(splits)}.", *remedies)
     return wanted
-
-
-def training_name(names: Iterable[str]) -> str | None:
-    """Which of a `DatasetDict`'s splits is for training: 'train', or the one that says so."""
-    found = [name for name in map(str, names) if "train" in name.casefold()]
-    if len(found) > 1 and "train" not in found:
-        raise InputError(f"Each of {listed(found)} could be the training split. Pass the one.")
-    return min(found, key=len, default=None)
