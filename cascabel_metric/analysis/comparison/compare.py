@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from cascabel_metric.analysis.comparison.result import Comparison
-from cascabel_metric.analysis.inputs.systems import Reader
+from cascabel_metric.analysis.inputs.systems import SystemsReader
 from cascabel_metric.analysis.testbed import Testbed
 from cascabel_metric.core.errors import InputError, shown
 from cascabel_metric.formats.dataset import is_instance
@@ -47,6 +47,6 @@ def compare(
     if is_instance(test, "DatasetDict"):
         test, found = test_and_training(test, None)
         training = found if training is None else training
-    reader = Reader(test, FileOptions.taken_from(options), tokens_column, tags_column)
+    reader = SystemsReader(test, FileOptions.taken_from(options), tokens_column, tags_column)
     testbed = Testbed.of(reader.gold, reader.training(training), **options | reader.groups(options))
     return Comparison(testbed, {n: reader.runs(n, given) for n, given in systems.items()}, own_maps)

@@ -75,13 +75,14 @@ def from_datasets(
         None
         if training is None
         else read_dataset(training, "training", tokens_column, tags_column),
-        _dataset_prediction(test, prediction, tokens_column, tags_column),
+        dataset_prediction(test, prediction, tokens_column, tags_column),
     )
 
 
-def _dataset_prediction(
+def dataset_prediction(
     test: Any, prediction: Any, tokens_column: str, tags_column: str
 ) -> Labelled | None:
+    """For a test set that is a Dataset: one of its columns, another Dataset, or lists."""
     if prediction is None:
         if _PREDICTIONS_COLUMN not in test.column_names:
             return None
@@ -92,12 +93,19 @@ def _dataset_prediction(
     if not is_instance(prediction, "Dataset"):
         return read_predicted_sentences(prediction, "prediction")
     columns = prediction.column_names
-    if _PREDICTIONS_COLUMN in columns:
-        tags_column = _PREDICTIONS_COLUMN
-    elif tags_column in columns:
+    if _PREDICTIONS_COLUMN not in columns and tags_column in columns:
         _refuse_copied_gold(test, prediction, tags_column)
+    return read_predicted_dataset(prediction, "prediction", tokens_column, tags_column)
+
+
+def read_predicted_dataset(
+    dataset: Any, name: str, tokens_column: str, tags_column: str
+) -> Labelled:
+    """Its column `predictions`, or else its tags, with its words if it has any."""
+    columns = dataset.column_names
     words = tokens_column if tokens_column in columns else None
-    return read_dataset(prediction, "prediction", words, tags_column)
+    tags = _PREDICTIONS_COLUMN if _PREDICTIONS_COLUMN in columns else tags_column
+    return read_dataset(dataset, name, words, tags)
 
 
 def _refuse_copied_gold(test: Any, prediction: Any, tags_column: str) -> None:

@@ -6,18 +6,18 @@ from os import PathLike
 from typing import Any
 
 from cascabel_metric.analysis.inputs.groups import groups_in, groups_in_file
-from cascabel_metric.analysis.inputs.sources import from_datasets
+from cascabel_metric.analysis.inputs.sources import dataset_prediction, read_predicted_dataset
 from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.formats.dataset import is_instance
 from cascabel_metric.formats.examples import read_examples
 from cascabel_metric.formats.file_options import FileOptions
 from cascabel_metric.formats.memory import is_collection
 from cascabel_metric.formats.readers.opening import LabelledFile, open_file
-from cascabel_metric.formats.sentences import read_dataset, read_predicted_sentences
+from cascabel_metric.formats.sentences import read_predicted_sentences
 from cascabel_metric.formats.splits import read_split, training_split
 
 
-class Reader:
+class SystemsReader:
     def __init__(self, test: Any, files: FileOptions, tokens_column: str, tags_column: str) -> None:
         self._test, self._files, self._columns = test, files, (tokens_column, tags_column)
         self._file = open_file(test, files) if _is_path(test) else None
@@ -52,14 +52,12 @@ class Reader:
     def _prediction(self, run: Any, name: str) -> Labelled:
         is_dataset = is_instance(run, "Dataset")
         if is_instance(self._test, "Dataset") and (is_dataset or self._is_column(run)):
-            prediction = from_datasets(self._test, None, run, *self._columns).prediction
+            prediction = dataset_prediction(self._test, run, *self._columns)
             assert prediction is not None
             origin = replace(prediction.annotation.origin, name=name)
             return replace(prediction, annotation=replace(prediction.annotation, origin=origin))
         if is_dataset:
-            words, tags = self._columns
-            tags = "predictions" if "predictions" in run.column_names else tags
-            return read_dataset(run, name, words if words in run.column_names else None, tags)
+            return read_predicted_dataset(run, name, *self._columns)
         if _is_path(run):
             return self._opened(run).as_prediction(self.gold)
         if _has_texts(self._test) or _has_texts(run):
