@@ -7,11 +7,11 @@ from math import isnan
 from typing import Any, NamedTuple, TypeAlias
 
 from cascabel_metric.core.errors import InputError, shown
+from cascabel_metric.core.scores import RATIOS
 
 Report: TypeAlias = Mapping[str, Any]
 
 _GATE = re.compile(r"(?:(?P<name>.+)=)?\s*(?P<number>\d+\.?\d*|\.\d+)\s*(?P<percent>%?)", re.ASCII)
-_RATIOS = ("precision", "recall", "f1")
 _DIAGNOSTICS = ("retrieval_capacity", "segmentation_success_rate")
 """Those where more is better."""
 _ROUNDING = 1e-12
@@ -101,7 +101,7 @@ def _scores(report: Report, perturbation: str | None = None) -> Iterator[tuple[_
     groups |= {f"label.{label}": scores for label, scores in report["labels"].items()}
     for side in report.get("scores_by_dimension", {}).values():
         groups |= {f"bucket.{row['dimension']}.{row['bucket']}": row for row in side}
-    values = {f"{group}.{ratio}": groups[group][ratio] for group in groups for ratio in _RATIOS}
+    values = {f"{group}.{ratio}": groups[group][ratio] for group in groups for ratio in RATIOS}
     values |= report["averages"] | {"token_accuracy": report["token_accuracy"]}
     values |= {name: report["diagnostics"][name] for name in _DIAGNOSTICS}
     if perturbation:
@@ -164,7 +164,7 @@ def _find(name: str, scores: Mapping[_Score, float]) -> _Score:
         if group and not group.startswith("bucket.")
     )
     message = (
-        f"{shown(name)} is not a score of this report. There are {', '.join(_RATIOS)}, alone or "
+        f"{shown(name)} is not a score of this report. There are {', '.join(RATIOS)}, alone or "
         f"after one of {', '.join(groups)}, as in token.recall, or after a bucket, as in "
         "casing.lower.recall; and "
         f"{', '.join(last for group, _, last in names if not group)}."

@@ -112,6 +112,11 @@ class Testbed:
         by, units = self.resample_by or (None, np.arange(len(self.test.corpus)))
         return Resampling(units, self.resamples, self.seed, by)
 
+    @property
+    def has_intervals(self) -> bool:
+        """Not with one unit, even if wanted: resamples that are all alike pass for certainty."""
+        return self.intervals and self.resampling.units > 1
+
     @cached_property
     def describer(self) -> Describer:
         return self.untrained.with_shape(self.shape, self.cache) if self.shape else self.untrained

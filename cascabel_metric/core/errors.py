@@ -1,7 +1,7 @@
 """The one exception for bad input, and the parts that its messages are made of."""
 
 import reprlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 _brief = reprlib.Repr()
@@ -58,3 +58,9 @@ def counted(number: int, noun: str) -> str:
     ('1 tag', '1,200 tags')
     """
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def one_of(choices: Collection[str], option: str, value: object) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{option} is {shown(value)}, but must be one of {', '.join(choices)}.")
+    return str(value)

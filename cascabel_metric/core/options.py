@@ -7,7 +7,7 @@ from functools import partial
 from numbers import Real
 from typing import Any
 
-from cascabel_metric.core.errors import InputError, listed, shown
+from cascabel_metric.core.errors import InputError, listed, one_of, shown
 from cascabel_metric.core.schemes import SCHEME_NAMES, WELL_FORMED
 from cascabel_metric.core.styles import ID
 from cascabel_metric.core.thresholds import Threshold, parse_threshold
@@ -92,12 +92,6 @@ def _scheme(option: str, value: Any) -> str:
     return SCHEME_NAMES[name]
 
 
-def _one_of(choices: tuple[str, ...], option: str, value: Any) -> str:
-    if value not in choices:
-        raise InputError(f"{option} is {shown(value)}, but must be one of {', '.join(choices)}.")
-    return str(value)
-
-
 def _zero_division(option: str, value: Any) -> float:
     if not isinstance(value, Real) or float(value) < 0 or float(value) > 1:
         raise InputError(f"{option} is {shown(value)}, but must be a number from 0 to 1, or NaN.")
@@ -111,8 +105,8 @@ _PARSERS: dict[str, Callable[[str, Any], Any]] = {
     "labels": _names,
     "scheme": _scheme,
     "prediction_scheme": _scheme,
-    "repair": partial(_one_of, REPAIRS),
-    "placement": partial(_one_of, PLACEMENTS),
+    "repair": partial(one_of, REPAIRS),
+    "placement": partial(one_of, PLACEMENTS),
     "zero_division": _zero_division,
     "threshold": parse_threshold,
 }

@@ -6,6 +6,8 @@ from math import fsum
 
 from cascabel_metric.core.counts import Counts, Hits
 
+RATIOS = ("precision", "recall", "f1")
+
 
 @dataclass(frozen=True)
 class Scores:

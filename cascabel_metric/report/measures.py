@@ -7,13 +7,13 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from cascabel_metric.core.errors import counted
+from cascabel_metric.core.scores import RATIOS
 from cascabel_metric.report.terminal import aligned, and_more, bar, percent, plain, section, table
 
 Data: TypeAlias = dict[str, Any]
 Rows: TypeAlias = Iterator[Sequence[str | Text]]
 
 _MOST_EXPOSED = 20
-_RATIOS = ("precision", "recall", "f1")
 _RATIO_HEADINGS = ("Precision>", "Recall>", "F1>")
 _OUTCOMES = ("correct", "incorrect", "partial", "missed", "spurious")
 _COVERED = ("wholly", "partly", "uncovered")
@@ -43,7 +43,7 @@ def sections(report: Data) -> Iterator[RenderableType]:
 
 
 def _ratios(scores: Data) -> list[str]:
-    return [percent(scores[ratio]) for ratio in _RATIOS]
+    return [percent(scores[ratio]) for ratio in RATIOS]
 
 
 def _other_scores(measures: Data) -> RenderableType:
@@ -55,7 +55,7 @@ def _other_scores(measures: Data) -> RenderableType:
     if surface := measures["surface"]:
         scores.append(("surface", surface, "strict, each distinct text and label once"))
     else:
-        scores.append(("surface", dict.fromkeys(_RATIOS), "the spans are nested too deeply"))
+        scores.append(("surface", dict.fromkeys(RATIOS), "the spans are nested too deeply"))
     if iou := measures.get("iou"):
         scores.append(("IoU", iou, f"same label, IoU ≥ {iou['least']:g} in {iou['unit']}"))
     rows: Rows = ((name, *_ratios(each), plain(meaning, "dim")) for name, each, meaning in scores)

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from cascabel_metric.core.errors import counted
 from cascabel_metric.core.objective import Objective
+from cascabel_metric.core.scores import RATIOS
 from cascabel_metric.report import (
     audit,
     confusion,
@@ -29,7 +30,6 @@ from cascabel_metric.report.terminal import (
     table,
 )
 
-_RATIOS = ("precision", "recall", "f1")
 _MOST_LABELS = 100
 
 
@@ -98,7 +98,7 @@ def _scores(report: dict[str, Any]) -> RenderableType:
     for name in wording.SCORES:
         scores, style = report["scores"][name], "bold" if name == "strict" else ""
         row: list[str | Text] = [plain(name, style)]
-        for ratio in _RATIOS:
+        for ratio in RATIOS:
             row.append(plain(percent(scores[ratio]), style))
             row.append(between(*_bounds(report, "scores", name, ratio)))
         rows.append(row + [f"{scores[count]:,}" for count in ("tp", "fp", "fn")])
@@ -143,7 +143,7 @@ def _labels(report: dict[str, Any]) -> RenderableType:
     rows = (
         (
             label,
-            *(percent(labels[label][ratio]) for ratio in _RATIOS),
+            *(percent(labels[label][ratio]) for ratio in RATIOS),
             between(*_bounds(report, "labels", label, "f1")),
             bar(labels[label]["f1"] if labels[label]["tp"] else 0, "green", width=8),
             f"{labels[label]['support']:,}",

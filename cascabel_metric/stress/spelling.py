@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from numbers import Real
 
 import numpy as np
@@ -11,7 +11,7 @@ import pyarrow as pa
 from cascabel_metric.attributes.characters import Characters, is_letter_or_mark
 from cascabel_metric.core import arrow
 from cascabel_metric.core.arrays import Bools, Ints, count_before, offsets_of
-from cascabel_metric.core.errors import InputError, shown
+from cascabel_metric.core.errors import InputError, one_of, shown
 from cascabel_metric.stress.draws import Draws
 from cascabel_metric.stress.variant import Variant
 
@@ -47,7 +47,7 @@ CASES: dict[str, Callable[[str], str]] = {"lower": str.lower, "upper": str.upper
 
 
 def recase(variant: Variant, case: str, scope: str = "all") -> Variant:
-    _require_one_of(CASES, "case", case)
+    one_of(CASES, "case", case)
     return _each_word(variant, CASES[case], scope)
 
 
@@ -107,12 +107,7 @@ def _follows_a_letter(words: pa.Array) -> Bools:
 
 
 def _positions_in(variant: Variant, scope: str) -> Ints:
-    _require_one_of(SCOPES, "scope", scope)
+    one_of(SCOPES, "scope", scope)
     if scope == "all":
         return np.arange(len(variant.corpus.tokens))
     return np.flatnonzero(variant.is_in_span() == (scope == "entities"))
-
-
-def _require_one_of(choices: Collection[str], option: str, value: object) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{option} is {shown(value)}, but must be one of {', '.join(choices)}.")

@@ -9,7 +9,7 @@ from cascabel_metric._version import __version__
 from cascabel_metric.analysis.comparison.contenders import Contender, LabelMap
 from cascabel_metric.analysis.comparison.flips import Flip, flips
 from cascabel_metric.analysis.comparison.significance import ALPHA
-from cascabel_metric.analysis.comparison.standings import Row, Standings, is_testable
+from cascabel_metric.analysis.comparison.standings import Row, Standings
 from cascabel_metric.analysis.comparison.suspects import Suspects
 from cascabel_metric.analysis.comparison.verdicts import verdicts
 from cascabel_metric.analysis.report_data import report_data
@@ -124,7 +124,7 @@ class Comparison(CardViews, PageViews):
         return {
             "objective": testbed.objective.title,
             "alpha": ALPHA,
-            "resampling": testbed.resampling.settings() if is_testable(testbed) else None,
+            "resampling": testbed.resampling.settings() if testbed.has_intervals else None,
             "verdicts": self.verdicts(),
             "ranking": list(self.ranking),
             "pairs": [pair | self._first_flips(pair) for pair in self.pairs],

@@ -18,11 +18,10 @@ from cascabel_metric.analysis.comparison.significance import (
 from cascabel_metric.analysis.tables import Rows
 from cascabel_metric.analysis.testbed import Testbed
 from cascabel_metric.core.resampling import share_intervals
-from cascabel_metric.core.scores import Scores
+from cascabel_metric.core.scores import RATIOS, Scores
 
 Row = dict[str, Any]
 
-_RATIOS = ("precision", "recall", "f1")
 _PAIR = ("baseline", "system")
 _TEST = ("difference", "low", "high", "p_value", "p_adjusted", "significant")
 
@@ -66,29 +65,24 @@ class Standings(NamedTuple):
             adjusted = correction(np.array([row["p_value"] for row in rows])).tolist()
             for row, p_value in zip(rows, adjusted, strict=True):
                 row.update(p_adjusted=p_value, significant=p_value < ALPHA)
-                if not is_testable(testbed):
+                if not testbed.has_intervals:
                     row.update(dict.fromkeys(_TEST[1:]))
         figure = ("dimension", "bucket", "measure", "spans", "baseline_value", "system_value")
         return cls(
-            Rows(("rank", "system", "score", "low", "high", "runs", "sd", *_RATIOS), ranking),
+            Rows(("rank", "system", "score", "low", "high", "runs", "sd", *RATIOS), ranking),
             Rows((*_PAIR, *_TEST, "mended", "broken"), pairs),
             Rows((*_PAIR, *figure, *_TEST), slices),
         )
-
-
-def is_testable(testbed: Testbed) -> bool:
-    """All resamples of one sentence are alike, which would pass for certainty."""
-    return testbed.intervals and testbed.resampling.units > 1
 
 
 def _standing(contender: Contender, sample: Sample, testbed: Testbed) -> Row:
     score = float(sample.mean[OVERALL])
     counts = [run.scored.evaluation.tally.counts.strict for run in contender.runs]
     bounds: Sequence[float | None] = (None, None)
-    if is_testable(testbed) and sample.runs == 1:  # as in the system's own report
+    if testbed.has_intervals and sample.runs == 1:  # as in the system's own report
         trials = testbed.objective.blend(counts[0].predicted, counts[0].gold)
         bounds = share_intervals(np.append(score, sample.resampled[OVERALL]), trials).tolist()
-    elif is_testable(testbed):
+    elif testbed.has_intervals:
         margin = float(Estimate.of(sample, testbed.resampling.units).margin()[OVERALL])
         bounds = max(score - margin, 0.0), min(score + margin, 1.0)
     scores = [Scores.of(hits, testbed.options.zero_division) for hits in counts]
@@ -99,7 +93,7 @@ def _standing(contender: Contender, sample: Sample, testbed: Testbed) -> Row:
         "high": bounds[1],
         "runs": sample.runs,
         "sd": float(sample.by_run[OVERALL].std(ddof=1)) if sample.runs > 1 else None,
-        **{key: float(np.mean([getattr(each, key) for each in scores])) for key in _RATIOS},
+        **{key: float(np.mean([getattr(each, key) for each in scores])) for key in RATIOS},
     }
 
 

@@ -13,9 +13,10 @@ from cascabel_metric.core.intervals import Intervals, concatenate
 from cascabel_metric.core.matching import ERROR_TYPES, Match, Outcome
 from cascabel_metric.core.objective import Objective, ratio
 from cascabel_metric.core.resampling import CONFIDENCE, Events, Resampling, share_intervals
+from cascabel_metric.core.scores import RATIOS
 
 Bounds: TypeAlias = list[float] | None
-RATIOS = {name: Objective.parse(name) for name in ("precision", "recall", "f1")}
+_OBJECTIVES = {name: Objective.parse(name) for name in RATIOS}
 _SEGMENTATION_ERRORS = [Outcome.FUSED, Outcome.SPLIT, Outcome.MISSEGMENTED]
 
 
@@ -136,13 +137,13 @@ def _bounds(part: Floats, whole: Floats) -> Bounds:
 
 
 def _ratio_bounds(correct: Floats, predicted: Floats, gold: Floats) -> list[dict[str, Bounds]]:
-    columns = (bounds_of(correct, each.blend(predicted, gold)) for each in RATIOS.values())
+    columns = (bounds_of(correct, each.blend(predicted, gold)) for each in _OBJECTIVES.values())
     return [dict(zip(RATIOS, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def _average_bounds(correct: Floats, predicted: Floats, gold: Floats) -> dict[str, Bounds]:
     """A resample's labels are those that it has a span of, as if it were scored afresh."""
-    f1 = RATIOS["f1"].of(correct, predicted, gold)
+    f1 = _OBJECTIVES["f1"].of(correct, predicted, gold)
     weights = {"macro_f1": np.sign(gold + predicted), "weighted_f1": gold}
     averages = np.array([ratio((f1 * w).sum(axis=0), w.sum(axis=0)) for w in weights.values()])
     bounds = listed_bounds(share_intervals(averages, gold[:, 0].sum()))

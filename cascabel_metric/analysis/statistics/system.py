@@ -40,9 +40,7 @@ class Statistics:
 
     @property
     def resampling(self) -> Resampling | None:
-        """None where intervals are not wanted, or where every resample would be alike."""
-        testbed = self.testbed
-        return testbed.resampling if testbed.intervals and testbed.resampling.units > 1 else None
+        return self.testbed.resampling if self.testbed.has_intervals else None
 
     @cached_property
     def weaknesses(self) -> list[Weakness]:
