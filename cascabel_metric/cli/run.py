@@ -16,7 +16,7 @@ from cascabel_metric.cli.keywords import as_flag, comma_separated, keywords_of, 
 from cascabel_metric.cli.output import Format, check_output, deliver, rendered
 from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.core.errors import InputError
-from cascabel_metric.report.terminal import inert
+from cascabel_metric.report.wording import inert
 
 if TYPE_CHECKING:
     from cascabel_metric.analysis.comparison.result import Comparison

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from rich.console import RenderableType
 
+from cascabel_metric.report.data import Data
 from cascabel_metric.report.terminal import (
     aligned,
     and_more,
@@ -15,16 +16,17 @@ from cascabel_metric.report.terminal import (
     section,
     table,
 )
+from cascabel_metric.report.wording import shortened
 
-Row: TypeAlias = dict[str, Any]
-Tables: TypeAlias = dict[str, list[Row]]
+Tables: TypeAlias = dict[str, list[Data]]
 
 _MOST_SHOWN = 3
+_LONGEST_TEXT = 160
 _MOST_GROUPS = 30
 _SIZES = ("sentences", "tokens", "spans")
 _SIZE_HEADINGS = ("Sentences>", "Tokens>", "Spans>")
 
-_FAULTS: dict[str, tuple[str, Callable[[Row], list[tuple[str, str]]]]] = {
+_FAULTS: dict[str, tuple[str, Callable[[Data], list[tuple[str, str]]]]] = {
     "leaked": ("Sentences that are also in training", lambda r: [(r["place"], r["text"])]),
     "duplicates": (
         "Sentences that a split repeats",
@@ -78,15 +80,14 @@ def faults(audit: Tables) -> RenderableType:
         lines = [line for row in found[:_MOST_SHOWN] for line in describe(row)]
         if lines:
             body.append(
-                aligned((plain(f"  {place}", "dim"), _brief(text)) for place, text in lines)
+                aligned(
+                    (plain(f"  {place}", "dim"), shortened(text, _LONGEST_TEXT))
+                    for place, text in lines
+                )
             )
             body += and_more(found, _MOST_SHOWN, indent="  ")
     return section("Audit", *body)
 
 
-def _sizes(row: Row) -> list[str]:
+def _sizes(row: Data) -> list[str]:
     return [f"{row[key]:,}" for key in _SIZES]
-
-
-def _brief(text: str) -> str:
-    return text if len(text) <= 160 else f"{text[:159]}…"

@@ -3,25 +3,17 @@
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, TypeAlias
+from typing import Any
 
 from rich.console import RenderableType
 from rich.text import Text
 
 from cascabel_metric.core.errors import counted
 from cascabel_metric.report import wording
+from cascabel_metric.report.data import Data
 from cascabel_metric.report.p_values import p_value, stars
-from cascabel_metric.report.terminal import (
-    aligned,
-    and_more,
-    percent,
-    plain,
-    rendered,
-    section,
-    table,
-)
-
-Row: TypeAlias = dict[str, Any]
+from cascabel_metric.report.terminal import aligned, and_more, plain, rendered, section, table
+from cascabel_metric.report.wording import percent
 
 _MOST_SLICES = 3
 _MOST_FLIPS = 5
@@ -115,18 +107,18 @@ def _pairs(comparison: dict[str, Any]) -> RenderableType:
     return section("Pairs", table(headings, rows), *(plain(note, "dim") for note in notes))
 
 
-def _interval(row: Row, sign: str) -> Text:
+def _interval(row: Data, sign: str) -> Text:
     if row["low"] is None:
         return plain("–", "dim")
     return plain(f"{100 * row['low']:{sign}.1f} to {100 * row['high']:{sign}.1f}", "dim")
 
 
-def _colour(row: Row) -> str:
+def _colour(row: Data) -> str:
     is_better = (row["difference"] > 0) != (row.get("measure") == "count")
     return ("green" if is_better else "red") if row["significant"] else ""
 
 
-def _differences(differences: list[Row]) -> RenderableType:
+def _differences(differences: list[Data]) -> RenderableType:
     lines: list[list[str | Text]] = []
     for (system, baseline), group in groupby(differences, itemgetter("system", "baseline")):
         rows = sorted(group, key=itemgetter("p_value"))
@@ -142,7 +134,7 @@ def _differences(differences: list[Row]) -> RenderableType:
     )
 
 
-def _difference(row: Row) -> list[str | Text]:
+def _difference(row: Data) -> list[str | Text]:
     is_count = row["measure"] == "count"
     system, baseline = (
         f"{round(row[key], 1):,.10g}" if is_count else percent(row[key], 1)
@@ -158,7 +150,7 @@ def _difference(row: Row) -> list[str | Text]:
     ]
 
 
-def _flips(pair: Row, kind: str, gold_name: str) -> RenderableType:
+def _flips(pair: Data, kind: str, gold_name: str) -> RenderableType:
     verb, tense, style = (kind, "was", "green") if kind == "mended" else ("broke", "is now", "red")
     rows = []
     for flip in pair[f"{kind}_spans"][:_MOST_FLIPS]:
@@ -171,7 +163,7 @@ def _flips(pair: Row, kind: str, gold_name: str) -> RenderableType:
 
 
 def _suspects(comparison: dict[str, Any], gold_name: str) -> RenderableType:
-    def witnesses(row: Row) -> Iterator[str]:
+    def witnesses(row: Data) -> Iterator[str]:
         if row["votes"]:
             yield f"{row['votes']:.3g} of {len(comparison['ranking'])} systems"
         if row["training_label"]:
@@ -193,7 +185,7 @@ def _suspects(comparison: dict[str, Any], gold_name: str) -> RenderableType:
     )
 
 
-def _place(row: Row, gold_name: str) -> Text:
+def _place(row: Data, gold_name: str) -> Text:
     return plain(row["place"].removeprefix(f"{gold_name}, "), "dim")
 
 

@@ -3,39 +3,28 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, TypeAlias
 
 from rich.console import RenderableType
 from rich.text import Text
 
 from cascabel_metric.core.errors import counted
-from cascabel_metric.report.terminal import (
-    aligned,
-    and_more,
-    bar,
-    between,
-    percent,
-    plain,
-    section,
-    table,
-)
-from cascabel_metric.report.wording import ERRORS
-
-Row: TypeAlias = dict[str, Any]
+from cascabel_metric.report.data import Data
+from cascabel_metric.report.terminal import aligned, and_more, bar, between, plain, section, table
+from cascabel_metric.report.wording import ERRORS, percent
 
 _MOST_BUCKETS = 12
 _MOST_INCONSISTENCIES = 10
 
 
-def distribution(rows: list[Row]) -> RenderableType:
-    def cells(row: Row) -> list[str | Text]:
+def distribution(rows: list[Data]) -> RenderableType:
+    def cells(row: Data) -> list[str | Text]:
         return [f"{row['spans']:,}", f"{row['share']:.0%}", bar(row["share"], "cyan", 20)]
 
     return section("Dimensions", _table(("Spans>", "Share>", ""), rows, cells), *_left_out(rows))
 
 
-def scores(by_bucket: list[Row], errors: list[Row]) -> RenderableType:
-    def cells(row: Row) -> list[str | Text]:
+def scores(by_bucket: list[Data], errors: list[Data]) -> RenderableType:
+    def cells(row: Data) -> list[str | Text]:
         commonest = max(ERRORS, key=row.__getitem__)
         return [
             f"{'*' * row['small']}{row['gold']:,}",
@@ -56,7 +45,7 @@ def scores(by_bucket: list[Row], errors: list[Row]) -> RenderableType:
 
 
 def _table(
-    headings: Sequence[str], rows: list[Row], cells: Callable[[Row], list[str | Text]]
+    headings: Sequence[str], rows: list[Data], cells: Callable[[Data], list[str | Text]]
 ) -> RenderableType:
     """The largest buckets of each dimension that tells spans apart, under its name."""
     lines: list[list[str | Text]] = []
@@ -69,11 +58,11 @@ def _table(
     return table(("", *headings), lines)
 
 
-def _by_dimension(rows: list[Row]) -> dict[str, list[Row]]:
+def _by_dimension(rows: list[Data]) -> dict[str, list[Data]]:
     return {name: list(buckets) for name, buckets in groupby(rows, itemgetter("dimension"))}
 
 
-def _left_out(rows: list[Row]) -> Iterator[Text]:
+def _left_out(rows: list[Data]) -> Iterator[Text]:
     dimensions = _by_dimension(rows)
     if alike := [f"{name} ({b[0]['bucket']})" for name, b in dimensions.items() if len(b) == 1]:
         yield plain(f"The same for all gold spans: {', '.join(alike)}.", "dim")
@@ -82,7 +71,7 @@ def _left_out(rows: list[Row]) -> Iterator[Text]:
             yield plain(f"The JSON report has {counted(more, 'more bucket')} of {name}.", "dim")
 
 
-def prototypes(rows: list[Row]) -> RenderableType:
+def prototypes(rows: list[Data]) -> RenderableType:
     lines = []
     for (label, kind), spans in groupby(rows, itemgetter("label", "kind")):
         texts = (
@@ -92,7 +81,7 @@ def prototypes(rows: list[Row]) -> RenderableType:
     return section("Most and least prototypical spans, in bits per character", aligned(lines))
 
 
-def inconsistencies(rows: Sequence[Row]) -> RenderableType:
+def inconsistencies(rows: Sequence[Data]) -> RenderableType:
     lines = (
         (row["text"], ", ".join(f"{label} {count:,}" for label, count in row["labels"].items()))
         for row in rows[:_MOST_INCONSISTENCIES]

@@ -6,7 +6,8 @@ from typing import Any
 from rich.console import RenderableType
 from rich.text import Text
 
-from cascabel_metric.report.terminal import aligned, inert, plain, section
+from cascabel_metric.report.terminal import aligned, plain, section
+from cascabel_metric.report.wording import inert
 
 
 def first_errors(examples: list[dict[str, Any]], gold_name: str) -> RenderableType:

@@ -1,11 +1,10 @@
 """The tables that each kind of report exports."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 from cascabel_metric.core.errors import InputError, shown
-
-Row: TypeAlias = dict[str, Any]
+from cascabel_metric.report.data import Data
 
 
 class Column(NamedTuple):
@@ -19,7 +18,7 @@ class Export(NamedTuple):
     name: str
     caption: str
     columns: list[Column]
-    rows: list[Row]
+    rows: list[Data]
     is_main: bool = True
 
 
@@ -54,7 +53,7 @@ def tables_of(report: dict[str, Any], name: str | None) -> list[Export]:
     return [tables[names.index(name)]]
 
 
-def _of_a_comparison(comparison: Row) -> Iterator[Export]:
+def _of_a_comparison(comparison: Data) -> Iterator[Export]:
     objective = comparison["objective"]
     has_runs = any(row["runs"] > 1 for row in comparison["ranking"])
     others = [c if c.heading != objective.capitalize() else Column(c.key) for c in _RATIOS]
@@ -98,7 +97,7 @@ def _of_a_comparison(comparison: Row) -> Iterator[Export]:
     )
 
 
-def _of_a_stress_test(report: Row) -> Export:
+def _of_a_stress_test(report: Data) -> Export:
     effects = (
         effect | {"significant": not effect["low"] <= 0 <= effect["high"]}
         for effect in _keyed("perturbation", report["perturbations"])
@@ -114,7 +113,7 @@ def _of_a_stress_test(report: Row) -> Export:
     )
 
 
-def _of_a_system(report: Row) -> Iterator[Export]:
+def _of_a_system(report: Data) -> Iterator[Export]:
     intervals = report.get("intervals") or {}
     scores = [*_RATIOS, Column("low", "95% interval of F1", "interval"), Column("high")]
     yield Export(
@@ -166,7 +165,7 @@ def _of_a_system(report: Row) -> Iterator[Export]:
     )
 
 
-def _of_a_profile(report: Row) -> Iterator[Export]:
+def _of_a_profile(report: Data) -> Iterator[Export]:
     split, spans = Column("split", "Split"), Column("spans", "Spans", "number")
     sizes = _columns("number", "sentences", "tokens", "spans")
     yield Export("splits", "The size of each split.", [split, *sizes], report["audit"]["splits"])
@@ -184,12 +183,12 @@ def _of_a_profile(report: Row) -> Iterator[Export]:
     )
 
 
-def _keyed(key: str, rows: dict[str, Row]) -> Iterable[Row]:
+def _keyed(key: str, rows: dict[str, Data]) -> Iterable[Data]:
     return (row | {key: name} for name, row in rows.items())
 
 
-def _with_intervals(key: str, scores: dict[str, Row], intervals: dict[str, Row]) -> list[Row]:
-    def bounds(name: str) -> Row:
+def _with_intervals(key: str, scores: dict[str, Data], intervals: dict[str, Data]) -> list[Data]:
+    def bounds(name: str) -> Data:
         return dict(zip(("low", "high"), intervals.get(name, {}).get("f1") or (), strict=False))
 
     return [row | bounds(row[key]) for row in _keyed(key, scores)]

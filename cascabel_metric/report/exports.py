@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from io import StringIO
 from typing import Any
 
-from cascabel_metric.report.export_tables import Column, Export, Row, tables_of
+from cascabel_metric.report.data import Data
+from cascabel_metric.report.export_tables import Column, Export, tables_of
 from cascabel_metric.report.p_values import LEVELS, p_value, stars
-from cascabel_metric.report.terminal import inert, percent
+from cascabel_metric.report.wording import inert, percent
 
 _OPENS_A_FORMULA = re.compile(r"[\t\r\n]|\s*[-+=@＋－＝＠]")
 _LATEX = str.maketrans(
@@ -81,7 +82,7 @@ def _latex_lines(table: Export) -> Iterator[str]:
     yield from (r"\bottomrule", r"\end{tabular}", rf"\caption{{{caption}}}", r"\end{table}")
 
 
-def _latex_cell(row: Row, column: Column) -> str:
+def _latex_cell(row: Data, column: Column) -> str:
     value, kind = row.get(column.key), column.kind
     if value is None:
         return "--"

@@ -7,8 +7,10 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from cascabel_metric.core.errors import counted
+from cascabel_metric.report.data import example_spans
 from cascabel_metric.report.slice_names import slice_name
-from cascabel_metric.report.terminal import aligned, between, percent, plain, section, table
+from cascabel_metric.report.terminal import aligned, between, plain, section, table
+from cascabel_metric.report.wording import percent, shortened
 
 _LONGEST_EXAMPLE = 28
 _FEW_UNITS = 30
@@ -18,17 +20,10 @@ def opening(findings: list[dict[str, Any]]) -> RenderableType:
     rows: list[tuple[str | Text, Text]] = []
     for number, finding in enumerate(findings, 1):
         rows.append((plain(f"{number}.", "dim"), plain(finding["sentence"])))
-        if texts := list(dict.fromkeys(_texts(finding))):
+        cut = (shortened(span["text"], _LONGEST_EXAMPLE) for span in example_spans(finding))
+        if texts := list(dict.fromkeys(cut)):
             rows.append(("", plain(f"such as {' · '.join(texts)}", "dim")))
     return section("Findings", aligned(rows))
-
-
-def _texts(finding: dict[str, Any]) -> Iterator[str]:
-    for example in finding["examples"]:
-        spans = example.get(finding["side"]) or example["gold"] + example["predicted"]
-        of_label = (span for span in spans if span["label"] == finding["label"])
-        text = next(of_label, spans[0])["text"]
-        yield text if len(text) <= _LONGEST_EXAMPLE else f"{text[: _LONGEST_EXAMPLE - 1]}…"
 
 
 def weak_slices(report: dict[str, Any]) -> RenderableType:

@@ -8,9 +8,10 @@ from typing import Any
 
 from cascabel_metric.core.errors import counted
 from cascabel_metric.report import wording
-from cascabel_metric.report.export_tables import Column, Export, Row, tables_of
+from cascabel_metric.report.data import Data
+from cascabel_metric.report.export_tables import Column, Export, tables_of
 from cascabel_metric.report.p_values import p_value
-from cascabel_metric.report.terminal import inert, percent
+from cascabel_metric.report.wording import inert, percent
 
 _MARKUP = re.compile(
     r"""[`*\[\]<>|~$&\#@{}]
@@ -103,7 +104,7 @@ def _table(table: Export) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-def _cell(row: Row, column: Column) -> str:
+def _cell(row: Data, column: Column) -> str:
     value = row.get(column.key)
     if value is None:
         return "–"

@@ -1,17 +1,18 @@
 """Partial credit, coverage and confidences as text."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from rich.console import RenderableType
 from rich.text import Text
 
 from cascabel_metric.core.errors import counted
 from cascabel_metric.core.scores import RATIOS
-from cascabel_metric.report.terminal import aligned, and_more, bar, percent, plain, section, table
+from cascabel_metric.report.data import Data
+from cascabel_metric.report.terminal import aligned, and_more, bar, plain, section, table
+from cascabel_metric.report.wording import percent
 
-Data: TypeAlias = dict[str, Any]
-Rows: TypeAlias = Iterator[Sequence[str | Text]]
+_Lines: TypeAlias = Iterator[Sequence[str | Text]]
 
 _MOST_EXPOSED = 20
 _RATIO_HEADINGS = ("Precision>", "Recall>", "F1>")
@@ -58,7 +59,7 @@ def _other_scores(measures: Data) -> RenderableType:
         scores.append(("surface", dict.fromkeys(RATIOS), "the spans are nested too deeply"))
     if iou := measures.get("iou"):
         scores.append(("IoU", iou, f"same label, IoU ≥ {iou['least']:g} in {iou['unit']}"))
-    rows: Rows = ((name, *_ratios(each), plain(meaning, "dim")) for name, each, meaning in scores)
+    rows: _Lines = ((name, *_ratios(each), plain(meaning, "dim")) for name, each, meaning in scores)
     coverage = measures["coverage"]
     line = (
         f"Whatever the labels, {counted(coverage['wholly'], 'gold span')} wholly covered, "
@@ -72,7 +73,7 @@ def _thresholds(confidence: Data) -> RenderableType:
     goal = f"F{beta:g}" if min_recall is None else f"precision at a recall of {min_recall:g}"
     parts = [(plain("all labels", "bold"), confidence)]
     parts += [(plain(label), part) for label, part in confidence["labels"].items() if part["best"]]
-    rows: Rows = (
+    rows: _Lines = (
         (
             name,
             # In full, since a rounded one could drop the span that it comes from.
@@ -110,7 +111,7 @@ def _calibration(calibration: Data) -> RenderableType:
 def _redaction(redaction: Data) -> RenderableType:
     parts = [(plain("all labels", "bold"), redaction)]
     parts += [(plain(label), part) for label, part in redaction["by_label"].items()]
-    rows: Rows = (
+    rows: _Lines = (
         (
             name,
             *(f"{part[key]:,}" for key in (*_COVERED, "characters", "exposed_characters")),
@@ -146,7 +147,7 @@ def _suggester(suggester: Data) -> RenderableType:
     parts = [(plain("all spans", "bold"), suggester)]
     parts += [(plain(label), part) for label, part in suggester["by_label"].items()]
     parts += [(plain(f"length {length}"), part) for length, part in suggester["by_length"].items()]
-    rows: Rows = (
+    rows: _Lines = (
         (
             name,
             f"{part['gold']:,}",

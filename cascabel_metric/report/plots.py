@@ -7,7 +7,7 @@ import numpy as np
 
 from cascabel_metric.core.arrays import Floats, Ints
 from cascabel_metric.core.errors import InputError
-from cascabel_metric.report.terminal import inert
+from cascabel_metric.report.wording import inert
 
 try:
     from matplotlib import pyplot

@@ -8,7 +8,8 @@ from rich.text import Text
 
 from cascabel_metric.core.errors import counted
 from cascabel_metric.report import findings, wording
-from cascabel_metric.report.terminal import aligned, percent, plain, rendered, section, table
+from cascabel_metric.report.terminal import aligned, plain, rendered, section, table
+from cascabel_metric.report.wording import percent
 
 
 def as_text(report: dict[str, Any], width: int = 100, colour: bool = False) -> str:

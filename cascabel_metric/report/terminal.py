@@ -1,6 +1,5 @@
 """The parts that text reports are set in."""
 
-import re
 from collections.abc import Iterable, Sequence, Sized
 from io import StringIO
 
@@ -10,28 +9,15 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-# Control characters could move the cursor, and directional overrides could reorder a whole line.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from cascabel_metric.report.wording import inert, percent
+
 _LONGEST_NAME = 28
 _EIGHTHS = " ▏▎▍▌▋▊▉"
-
-
-def inert(text: str) -> str:
-    r"""Users' text, safe to print.
-
-    >>> print(inert("red\x1b[31m"))
-    red\x1b[31m
-    """
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def plain(text: str, style: str = "") -> Text:
     """Text that Rich takes as it is, never as markup."""
     return Text(inert(text), style)
-
-
-def percent(share: float | None, digits: int = 2) -> str:
-    return "–" if share is None else f"{100 * share:.{digits}f}"
 
 
 def between(low: float | None = None, high: float | None = None) -> Text:

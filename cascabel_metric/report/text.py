@@ -18,17 +18,18 @@ from cascabel_metric.report import (
     measures,
     wording,
 )
+from cascabel_metric.report.data import interval
 from cascabel_metric.report.terminal import (
     aligned,
     and_more,
     bar,
     between,
-    percent,
     plain,
     rendered,
     section,
     table,
 )
+from cascabel_metric.report.wording import percent
 
 _MOST_LABELS = 100
 
@@ -85,14 +86,6 @@ def _heading(report: dict[str, Any]) -> RenderableType:
     )
 
 
-def _bounds(report: dict[str, Any], *path: str) -> Any:
-    """What the report's intervals hold there, or nothing."""
-    found = report["intervals"]
-    for key in path:
-        found = found and found[key]
-    return found or ()
-
-
 def _scores(report: dict[str, Any]) -> RenderableType:
     rows = []
     for name in wording.SCORES:
@@ -100,7 +93,7 @@ def _scores(report: dict[str, Any]) -> RenderableType:
         row: list[str | Text] = [plain(name, style)]
         for ratio in RATIOS:
             row.append(plain(percent(scores[ratio]), style))
-            row.append(between(*_bounds(report, "scores", name, ratio)))
+            row.append(between(*interval(report, "scores", name, ratio)))
         rows.append(row + [f"{scores[count]:,}" for count in ("tp", "fp", "fn")])
     headings = ("", "Precision>", ">", "Recall>", ">", "F1>", ">", "TP>", "FP>", "FN>")
     legend = (f"{name.capitalize()}: {meaning}." for name, meaning in wording.SCORES.items())
@@ -114,7 +107,7 @@ def _errors(report: dict[str, Any]) -> RenderableType:
     rows = []
     for row in costs:
         name, count = row["error_type"], row["errors"]
-        spread = _bounds(report, "errors", name)
+        spread = interval(report, "errors", name)
         rows.append(
             (
                 plain(name, "" if count else "dim"),
@@ -144,7 +137,7 @@ def _labels(report: dict[str, Any]) -> RenderableType:
         (
             label,
             *(percent(labels[label][ratio]) for ratio in RATIOS),
-            between(*_bounds(report, "labels", label, "f1")),
+            between(*interval(report, "labels", label, "f1")),
             bar(labels[label]["f1"] if labels[label]["tp"] else 0, "green", width=8),
             f"{labels[label]['support']:,}",
             f"{labels[label]['tp'] + labels[label]['fp']:,}",
@@ -155,7 +148,7 @@ def _labels(report: dict[str, Any]) -> RenderableType:
     )
 
     def figure(value: float | None, *path: str) -> str:
-        bounds = between(*_bounds(report, *path))
+        bounds = between(*interval(report, *path))
         return f"{percent(value)} ({bounds})" if bounds else percent(value)
 
     macro, weighted = (
@@ -187,7 +180,7 @@ def _diagnostics(report: dict[str, Any]) -> RenderableType:
         (
             name.replace("_", " "),
             "–" if share is None else f"{share:.2%}",
-            *[between(*_bounds(report, "diagnostics", name))] * bool(report["intervals"]),
+            *[between(*interval(report, "diagnostics", name))] * bool(report["intervals"]),
             plain("nothing to measure" if share is None else wording.DIAGNOSTICS[name], "dim"),
         )
         for name, share in report["diagnostics"].items()

@@ -1,5 +1,6 @@
 """What reports say in words, whatever their format."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,6 +29,25 @@ DIAGNOSTICS = {
     "segmentation_success_rate": "of adjacent gold spans are correct",
 }
 _SIDES = {"references": "gold", "training": "training", "predictions": "predicted"}
+# Control characters could move the cursor, and directional overrides could reorder a whole line.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def inert(text: str) -> str:
+    r"""Users' text, safe to print.
+
+    >>> print(inert("red\x1b[31m"))
+    red\x1b[31m
+    """
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def percent(share: float | None, digits: int = 2) -> str:
+    return "–" if share is None else f"{100 * share:.{digits}f}"
+
+
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
 def size(data: dict[str, Any]) -> str:

@@ -41,7 +41,7 @@ def _retag(drafts: Mapping[str, Draft], one_scheme: bool) -> dict[str, Retagged]
     writers = {}
     for name, (gold, _) in drafts.items():
         if (tags := gold.split.side.tags) is not None:
-            options = gold.reading.options
+            options = gold.reader.options
             scheme = options.scheme or scheme_of(splits if one_scheme else [gold.split])
             writers[name] = TagWriter(gold.original, tags, scheme, options)
     fall_back = {name for name, w in writers.items() if not w.can_write(drafts[name].variant)}
@@ -56,7 +56,7 @@ def _to_dataset(
 ) -> "Dataset":
     from datasets import ClassLabel, List
 
-    tokens_column, tags_column = gold.reading.tokens_column, gold.tags_column
+    tokens_column, tags_column = gold.reader.tokens_column, gold.tags_column
     corpus, stored = variant.corpus, gold.columns[tags_column]
     features = gold.dataset.features.copy()
     if tags is None:
@@ -120,7 +120,7 @@ def _span_dicts(stored: pa.Array, gold: GoldDataset, variant: Variant) -> pa.Arr
 
 def _span_of_each(lists: SpanLists, gold: GoldDataset) -> Ints:
     """Which of the ordered, distinct spans each dict is, or -1 where `label_map` drops it."""
-    new_names = renaming(lists.names, gold.reading.options.label_map).values()
+    new_names = renaming(lists.names, gold.reader.options.label_map).values()
     index = {label.casefold(): i for i, label in enumerate(gold.original.spans.labels)}
     label = np.array([index.get((name or "").casefold(), -1) for name in new_names])[lists.codes]
     spans, _ = in_listed_order(lists, gold.split.corpus)

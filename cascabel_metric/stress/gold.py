@@ -83,7 +83,7 @@ class GoldReader:
 @dataclass(frozen=True, eq=False)
 class GoldDataset:
     dataset: "Dataset"
-    reading: GoldReader
+    reader: GoldReader
     tags_column: str
     split: Split
     id_names: tuple[str, ...] | None
@@ -96,7 +96,7 @@ class GoldDataset:
     @cached_property
     def columns(self) -> dict[str, pa.Array]:
         """Those that a perturbed dataset keeps, with their rows in the dataset's own order."""
-        needed = (self.reading.tokens_column, self.tags_column)
+        needed = (self.reader.tokens_column, self.tags_column)
         stored = {
             name: stored_column(self.dataset, name).combine_chunks()
             for name in self.dataset.column_names

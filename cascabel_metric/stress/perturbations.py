@@ -18,54 +18,54 @@ from cascabel_metric.stress.variant import Perturbation, Variant
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict
 
-Data = TypeVar("Data", bound="Dataset | DatasetDict")
+Splits = TypeVar("Splits", bound="Dataset | DatasetDict")
 
 
-def recase(dataset: Data, case: str, scope: str = "all", **reading: Any) -> Data:
+def recase(dataset: Splits, case: str, scope: str = "all", **reading: Any) -> Splits:
     """Writes words in "lower", "upper" or "title" case: "all", the "entities" or the "context"."""
     return _apply(partial(spelling.recase, case=case, scope=scope), dataset, reading)
 
 
-def strip_accents(dataset: Data, scope: str = "all", **reading: Any) -> Data:
+def strip_accents(dataset: Splits, scope: str = "all", **reading: Any) -> Splits:
     """Takes the accents off Latin, Greek and Cyrillic letters."""
     return _apply(partial(spelling.strip_accents, scope=scope), dataset, reading)
 
 
 def add_typos(
-    dataset: Data,
+    dataset: Splits,
     rate: float = spelling.TYPO_RATE,
     scope: str = "entities",
     seed: int = 0,
     **reading: Any,
-) -> Data:
+) -> Splits:
     """Drops, doubles or transposes one letter, never the first, in a share `rate` of the words."""
     return _apply(partial(spelling.add_typos, rate=rate, scope=scope, seed=seed), dataset, reading)
 
 
 def add_quotes(
-    dataset: Data, marks: str | tuple[str, str] = surroundings.MARKS, **reading: Any
-) -> Data:
+    dataset: Splits, marks: str | tuple[str, str] = surroundings.MARKS, **reading: Any
+) -> Splits:
     """Puts an opening and a closing mark, as in "«»", around each span that is not yet quoted."""
     return _apply(partial(surroundings.add_quotes, marks=marks), dataset, reading)
 
 
-def strip_quotes(dataset: Data, **reading: Any) -> Data:
+def strip_quotes(dataset: Splits, **reading: Any) -> Splits:
     """Removes the quotation marks around spans, and no others."""
     return _apply(surroundings.strip_quotes, dataset, reading)
 
 
-def drop_context(dataset: Data, **reading: Any) -> Data:
+def drop_context(dataset: Splits, **reading: Any) -> Splits:
     """Gives each span a row of its own, without the words around it."""
     return _apply(surroundings.drop_context, dataset, reading)
 
 
 def swap_entities(
-    dataset: Data,
+    dataset: Splits,
     pool: "Dataset | Mapping[str, Any] | None" = None,
     unseen_in: "Dataset | None" = None,
     seed: int = 0,
     **reading: Any,
-) -> Data:
+) -> Splits:
     """Replaces each span's words by another mention of its label.
 
     Mentions come from `pool`: a Dataset, a dict such as `{"PER": ["Ada Lovelace"]}`, or by default
@@ -111,14 +111,14 @@ def perturb(
     )
 
 
-def _apply(perturbation: Perturbation, dataset: Data, options: Mapping[str, Any]) -> Data:
+def _apply(perturbation: Perturbation, dataset: Splits, options: Mapping[str, Any]) -> Splits:
     from datasets import DatasetDict
 
-    reading, is_dict = GoldReader.parse(options), isinstance(dataset, DatasetDict)
+    reader, is_dict = GoldReader.parse(options), isinstance(dataset, DatasetDict)
     splits: Any = dataset if is_dict else {"dataset": dataset}
-    golds = {name: reading.read(split, str(name)) for name, split in splits.items()}
+    golds = {name: reader.read(split, str(name)) for name, split in splits.items()}
     perturbed = to_datasets(
         {n: Draft(gold, perturbation(gold.original)) for n, gold in golds.items()}
     )
-    result: Data = DatasetDict(perturbed) if is_dict else perturbed["dataset"]
+    result: Splits = DatasetDict(perturbed) if is_dict else perturbed["dataset"]
     return result

@@ -9,7 +9,7 @@ from cascabel_metric._version import __version__
 from cascabel_metric.analysis.comparison.contenders import Contender, LabelMap
 from cascabel_metric.analysis.comparison.flips import Flip, flips
 from cascabel_metric.analysis.comparison.significance import ALPHA
-from cascabel_metric.analysis.comparison.standings import Row, Standings
+from cascabel_metric.analysis.comparison.standings import Standings
 from cascabel_metric.analysis.comparison.suspects import Suspects
 from cascabel_metric.analysis.comparison.verdicts import verdicts
 from cascabel_metric.analysis.report_data import report_data
@@ -22,6 +22,7 @@ from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.core.errors import InputError, Remedy, listed, shown
 from cascabel_metric.formats.text import AnyPath, write_file
 from cascabel_metric.report import exports
+from cascabel_metric.report.data import Data
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -135,7 +136,7 @@ class Comparison(CardViews, PageViews):
             ),
         }
 
-    def _first_flips(self, pair: Row) -> dict[str, list[Row]]:
+    def _first_flips(self, pair: Data) -> dict[str, list[Data]]:
         before, after = self._pair(pair["baseline"], pair["system"])
         return {
             key: [

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,7 @@ from cascabel_metric.analysis.tables import Rows
 from cascabel_metric.analysis.testbed import Testbed
 from cascabel_metric.core.resampling import share_intervals
 from cascabel_metric.core.scores import RATIOS, Scores
-
-Row = dict[str, Any]
+from cascabel_metric.report.data import Data
 
 _PAIR = ("baseline", "system")
 _TEST = ("difference", "low", "high", "p_value", "p_adjusted", "significant")
@@ -75,7 +74,7 @@ class Standings(NamedTuple):
         )
 
 
-def _standing(contender: Contender, sample: Sample, testbed: Testbed) -> Row:
+def _standing(contender: Contender, sample: Sample, testbed: Testbed) -> Data:
     score = float(sample.mean[OVERALL])
     counts = [run.scored.evaluation.tally.counts.strict for run in contender.runs]
     bounds: Sequence[float | None] = (None, None)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from cascabel_metric.analysis.comparison.standings import Row, Standings
+from cascabel_metric.analysis.comparison.standings import Standings
+from cascabel_metric.report.data import Data
 from cascabel_metric.report.p_values import p_value
 
 _MOST_SENTENCES = 4
@@ -44,7 +45,7 @@ def verdicts(standings: Standings, objective: str) -> Iterator[str]:
         yield f"With one run of {who}, the luck of a training seed is not measured."
 
 
-def _gap(pair: Row) -> str:
+def _gap(pair: Data) -> str:
     p = p_value(pair["p_adjusted"])
     return f"{100 * abs(pair['difference']):.2f} points, p {p if '<' in p else f'= {p}'}"
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from cascabel_metric.analysis.page.columns import Data
 from cascabel_metric.analysis.textless import HIDDEN
 from cascabel_metric.attributes.names import DIMENSIONS
+from cascabel_metric.report.data import Data
 
 
 def hide_own_dimensions(browsed: Data, report: Data, textless: Data) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,8 +13,7 @@ from cascabel_metric.core import arrow
 from cascabel_metric.core.arrays import Bools, Floats, row_of
 from cascabel_metric.core.corpus import Corpus
 from cascabel_metric.core.spans import Spans
-
-Data: TypeAlias = dict[str, Any]
+from cascabel_metric.report.data import Data
 
 _BLANK = "▁▁ "
 """Stands for any token, so that not even its length shows."""

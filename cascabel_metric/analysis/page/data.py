@@ -7,12 +7,12 @@ from cascabel_metric.analysis.comparison.result import Comparison
 from cascabel_metric.analysis.measures.confidence import Confidences
 from cascabel_metric.analysis.page import runs
 from cascabel_metric.analysis.page.censoring import hide_own_dimensions
-from cascabel_metric.analysis.page.columns import Data
 from cascabel_metric.analysis.page.legend import legend
 from cascabel_metric.analysis.report_data import report_data
 from cascabel_metric.analysis.stress.result import StressTest
 from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.textless import without_text
+from cascabel_metric.report.data import Data
 from cascabel_metric.report.html.document import document
 
 Result: TypeAlias = Study | Cascabel | Comparison | StressTest

@@ -3,10 +3,10 @@
 from functools import cache
 
 from cascabel_metric.analysis.inputs.sources import from_lists
-from cascabel_metric.analysis.page.columns import Data
 from cascabel_metric.analysis.page.runs import of_study
 from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.testbed import Testbed
+from cascabel_metric.report.data import Data
 
 # The words, the gold and the prediction, in the order of `Outcome`.
 _EXAMPLES = (

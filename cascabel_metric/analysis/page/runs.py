@@ -10,11 +10,12 @@ import numpy as np
 
 from cascabel_metric.analysis.comparison.contenders import Contender
 from cascabel_metric.analysis.dimensions.slices import GOLD, PREDICTED
-from cascabel_metric.analysis.page.columns import Data, Sentences, attributes
+from cascabel_metric.analysis.page.columns import Sentences, attributes
 from cascabel_metric.analysis.stress.trials import Trial
 from cascabel_metric.analysis.study import Study
 from cascabel_metric.core.arrays import Bools, row_of
 from cascabel_metric.core.matching import Match, Outcome
+from cascabel_metric.report.data import Data
 from cascabel_metric.stress.suite import ORIGINAL
 
 

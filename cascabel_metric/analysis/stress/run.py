@@ -39,22 +39,22 @@ def stress_test(
     """
     check_resampling(resamples, seed)
     run_options = {name: options.pop(name) for name in options.keys() & RUN_OPTIONS}
-    reading = GoldReader(Options.parse(options), tokens_column, tags_column)
+    reader = GoldReader(Options.parse(options), tokens_column, tags_column)
     if is_instance(dataset, "DatasetDict") and ORIGINAL in dataset:
         _refuse_perturbing_again(perturbations, training)
-        test, trained = reading.read(dataset[ORIGINAL], ORIGINAL), None
+        test, trained = reader.read(dataset[ORIGINAL], ORIGINAL), None
         variants = {
-            name: reading.read(split, name).original.traced_to(test.original, name)
+            name: reader.read(split, name).original.traced_to(test.original, name)
             for name, split in dataset.items()
             if name != ORIGINAL
         }
     else:
-        test, trained = reading.read_test_and_training(dataset, training)
+        test, trained = reader.read_test_and_training(dataset, training)
         suite, recipes = Suite(trained, seed), recipes_of(perturbations)
         variants = {name: suite.variant(name, recipe, test) for name, recipe in recipes.items()}
     known = Training(trained.corpus, trained.all_spans) if trained else None
     testbed = Testbed(
-        reading.options,
+        reader.options,
         test.split,
         trained,
         Describer(known),

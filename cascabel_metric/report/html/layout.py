@@ -3,19 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from math import ceil, sqrt
-from typing import Any, TypeAlias
 
 from cascabel_metric.core.objective import Objective
 from cascabel_metric.report import measures, wording
+from cascabel_metric.report.data import Data, example_spans, interval
 from cascabel_metric.report.terminal import rendered
-
-Row: TypeAlias = dict[str, Any]
 
 _SHADES = 6
 
 
 def percent(share: float | None, digits: int = 1) -> str:
-    return "–" if share is None else f"{100 * share:.{digits}f}"
+    return wording.percent(share, digits)
 
 
 def signed(share: float) -> str:
@@ -26,27 +24,24 @@ def signed(share: float) -> str:
     return "0.0" if round(100 * share, 1) == 0 else f"{100 * share:+.1f}".replace("-", "−")
 
 
-def objective(report: Row) -> str:
+def objective(report: Data) -> str:
     return Objective.parse(report["settings"]["objective"]).title
 
 
-def bounds(report: Row, *path: str) -> Sequence[float | None]:
+def bounds(report: Data, *path: str) -> Sequence[float | None]:
     """The interval that the report holds there, if any."""
-    found = report["intervals"]
-    for key in path:
-        found = found and found.get(key)
-    return found or (None, None)
+    return interval(report, *path) or (None, None)
 
 
-def by_dimension(*tables: list[Row]) -> dict[str, list[Row]]:
+def by_dimension(*tables: list[Data]) -> dict[str, list[Data]]:
     """Each dimension's buckets. Later tables add only the buckets that earlier ones lack."""
-    found: dict[str, dict[str, Row]] = {}
+    found: dict[str, dict[str, Data]] = {}
     for row in (row for table in tables for row in table):
         found.setdefault(row["dimension"], {}).setdefault(row["bucket"], row)
     return {name: list(buckets.values()) for name, buckets in found.items()}
 
 
-def heat_map(matrix: Row, most: int) -> Row:
+def heat_map(matrix: Data, most: int) -> Data:
     """The cells of the labels with the most mistakes, each shaded by its share of the largest."""
     labels = matrix["gold"][:-2]
     counts = {(pair["gold"], pair["predicted"]): pair["count"] for pair in matrix["pairs"]}
@@ -68,13 +63,9 @@ def heat_map(matrix: Row, most: int) -> Row:
     }
 
 
-def example_texts(finding: Row) -> list[str]:
+def example_texts(finding: Data) -> list[str]:
     """The spans that a finding gives as examples."""
-    texts = []
-    for example in finding["examples"]:
-        spans = example.get(finding["side"]) or example["gold"] + example["predicted"]
-        of_label = (span for span in spans if span["label"] == finding["label"])
-        texts.append(next(of_label, spans[0]).get("text"))
+    texts = (span.get("text") for span in example_spans(finding))
     return list(dict.fromkeys(filter(None, texts)))
 
 
@@ -83,13 +74,13 @@ def largest(shifts: dict[str, int], most: int) -> list[tuple[str, int]]:
     return sorted(moved, key=lambda each: -abs(each[1]))[:most]
 
 
-def other_measures(report: Row) -> str:
+def other_measures(report: Data) -> str:
     """Those that the page does not draw, as the text report has them."""
     others = {key: each for key, each in report.get("measures", {}).items() if key != "confidence"}
     return rendered(measures.sections(report | {"measures": others})).strip()
 
 
-def runs(report: Row) -> Iterator[tuple[str, Row]]:
+def runs(report: Data) -> Iterator[tuple[str, Data]]:
     """A comparison's reports in the order of its ranking, named as in the sentence browser."""
     for row in report["comparison"]["ranking"]:
         own = (each for each in report["systems"] if each["settings"]["system"] == row["system"])
@@ -97,7 +88,7 @@ def runs(report: Row) -> Iterator[tuple[str, Row]]:
             yield row["system"] + f", run {number}" * (row["runs"] > 1), each
 
 
-def input_notes(report: Row) -> list[str]:
+def input_notes(report: Data) -> list[str]:
     """In a comparison, what holds for every run is said once."""
     named = runs(report) if "comparison" in report else [("", report)]
     notes = {name: list(wording.input_notes(each)) for name, each in named}
