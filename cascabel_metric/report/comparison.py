@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -20,11 +19,11 @@ _MOST_FLIPS = 5
 _MOST_SUSPECTS = 10
 
 
-def as_text(report: dict[str, Any], width: int = 100, colour: bool = False) -> str:
+def as_text(report: Data, width: int = 100, colour: bool = False) -> str:
     return rendered(_parts(report), width, colour)
 
 
-def _parts(report: dict[str, Any]) -> Iterator[RenderableType]:
+def _parts(report: Data) -> Iterator[RenderableType]:
     comparison, first = report["comparison"], report["systems"][0]
     pairs, gold_name = comparison["pairs"], first["settings"]["test"]
     yield _heading(first)
@@ -42,7 +41,7 @@ def _parts(report: dict[str, Any]) -> Iterator[RenderableType]:
         yield section("Input", *map(plain, notes))
 
 
-def _heading(report: dict[str, Any]) -> RenderableType:
+def _heading(report: Data) -> RenderableType:
     settings, data = report["settings"], report["data"]
     splits = [
         ("Gold", settings["test"], data),
@@ -55,7 +54,7 @@ def _heading(report: dict[str, Any]) -> RenderableType:
     )
 
 
-def _ranking(comparison: dict[str, Any]) -> RenderableType:
+def _ranking(comparison: Data) -> RenderableType:
     ranking, objective = comparison["ranking"], comparison["objective"]
     columns: dict[str, list[str | Text]] = {
         ">": [str(row["rank"]) for row in ranking],
@@ -72,7 +71,7 @@ def _ranking(comparison: dict[str, Any]) -> RenderableType:
     return section("Ranking", table(list(columns), zip(*columns.values(), strict=True)))
 
 
-def _pairs(comparison: dict[str, Any]) -> RenderableType:
+def _pairs(comparison: Data) -> RenderableType:
     headings = (
         "System",
         "Baseline",
@@ -154,15 +153,15 @@ def _flips(pair: Data, kind: str, gold_name: str) -> RenderableType:
     verb, tense, style = (kind, "was", "green") if kind == "mended" else ("broke", "is now", "red")
     rows = []
     for flip in pair[f"{kind}_spans"][:_MOST_FLIPS]:
-        predicted = " ".join(f"[{span['text']}]{span['label']}" for span in flip["predicted"])
-        gold = plain(f"[{flip['text']}]{flip['label']}", style)
+        predicted = wording.bracketed(*flip["predicted"])
+        gold = plain(wording.bracketed(flip), style)
         error = plain(f" {tense} {predicted or flip['error_type']}")
         rows.append((_place(flip, gold_name), Text.assemble(gold, error)))
     title = f"{pair['system']} {verb} {counted(pair[kind], 'span')}"
     return section(title, aligned(rows), *and_more(range(pair[kind]), len(rows)))
 
 
-def _suspects(comparison: dict[str, Any], gold_name: str) -> RenderableType:
+def _suspects(comparison: Data, gold_name: str) -> RenderableType:
     def witnesses(row: Data) -> Iterator[str]:
         if row["votes"]:
             yield f"{row['votes']:.3g} of {len(comparison['ranking'])} systems"
@@ -186,10 +185,10 @@ def _suspects(comparison: dict[str, Any], gold_name: str) -> RenderableType:
 
 
 def _place(row: Data, gold_name: str) -> Text:
-    return plain(row["place"].removeprefix(f"{gold_name}, "), "dim")
+    return plain(wording.place(row, gold_name), "dim")
 
 
-def _input_notes(systems: list[dict[str, Any]]) -> Iterator[str]:
+def _input_notes(systems: list[Data]) -> Iterator[str]:
     """What holds for every run is said once."""
     notes = [list(wording.input_notes(system)) for system in systems]
     shared = [note for note in notes[0] if all(note in others for others in notes)]

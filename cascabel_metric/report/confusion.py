@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import groupby, islice
 from operator import itemgetter
-from typing import Any
 
 from rich.console import RenderableType
 from rich.text import Text
 
+from cascabel_metric.report.data import Data
 from cascabel_metric.report.terminal import aligned, and_more, plain, section, table
 
 _MOST_LABELS = 8
@@ -17,7 +17,7 @@ _MOST_STRINGS = 5
 _HEADING_ROOM = 64
 
 
-def sections(report: dict[str, Any]) -> Iterator[RenderableType]:
+def sections(report: Data) -> Iterator[RenderableType]:
     matrix = report["confusion"]["span"]
     if mistaken := [pair for pair in matrix["pairs"] if pair["gold"] != pair["predicted"]]:
         labels = matrix["gold"][:-2]
@@ -31,7 +31,7 @@ def sections(report: dict[str, Any]) -> Iterator[RenderableType]:
         yield section("Recurring mistakes", _recurring(report["recurring_mistakes"]))
 
 
-def _matrix(matrix: dict[str, Any]) -> RenderableType:
+def _matrix(matrix: Data) -> RenderableType:
     counts = {(pair["gold"], pair["predicted"]): pair["count"] for pair in matrix["pairs"]}
 
     def cell(gold: str, predicted: str) -> Text:
@@ -51,7 +51,7 @@ def _matrix(matrix: dict[str, Any]) -> RenderableType:
     return table(["", *(f"{heading}>" for heading in headings)], rows)
 
 
-def _pairs(pairs: list[dict[str, Any]]) -> RenderableType:
+def _pairs(pairs: list[Data]) -> RenderableType:
     rows = (
         (
             f"{pair['gold']} taken for {pair['predicted']}",
@@ -63,14 +63,14 @@ def _pairs(pairs: list[dict[str, Any]]) -> RenderableType:
     return aligned(rows, right=1)
 
 
-def _recurring(mistakes: list[dict[str, Any]]) -> RenderableType:
+def _recurring(mistakes: list[Data]) -> RenderableType:
     return aligned(
         (kind.replace("_", " "), Text(" · ").join(map(_mistake, islice(rows, _MOST_STRINGS))))
         for kind, rows in groupby(mistakes, itemgetter("kind"))
     )
 
 
-def _mistake(row: dict[str, Any]) -> Text:
+def _mistake(row: Data) -> Text:
     labels = " as ".join(label for label in (row["gold"], row["predicted"]) if label)
     return Text.assemble(
         plain(row["text"]), plain(f" {labels}".rstrip() + f" ×{row['count']:,}", "dim")

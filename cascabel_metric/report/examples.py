@@ -1,16 +1,16 @@
 """The text report's examples of errors."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from rich.console import RenderableType
 from rich.text import Text
 
+from cascabel_metric.report.data import Data
 from cascabel_metric.report.terminal import aligned, plain, section
 from cascabel_metric.report.wording import inert
 
 
-def first_errors(examples: list[dict[str, Any]], gold_name: str) -> RenderableType:
+def first_errors(examples: list[Data], gold_name: str) -> RenderableType:
     body: list[RenderableType] = []
     for example in examples:
         place = example["place"].removeprefix(f"{gold_name}, ")
@@ -24,7 +24,7 @@ def first_errors(examples: list[dict[str, Any]], gold_name: str) -> RenderableTy
     return section("The first error of each type", *body)
 
 
-def _marked(example: dict[str, Any], side: str, style: str) -> Text:
+def _marked(example: Data, side: str, style: str) -> Text:
     """The example's words, with one side's spans written as `[Ada Lovelace]PER`."""
     spans = [span for span in example[side] if span["start"] < span["end"]]
     first = example["first_word"]
@@ -43,7 +43,7 @@ def _marked(example: dict[str, Any], side: str, style: str) -> Text:
     return Text(" ").join([*before, *words, *after, *_beyond_words(example, side)])
 
 
-def _beyond_words(example: dict[str, Any], side: str) -> Iterator[Text]:
+def _beyond_words(example: Data, side: str) -> Iterator[Text]:
     """What brackets around words cannot show: a span that cuts a word, or is not in the text."""
     for span in example[side]:
         start, end = (span[bound] - example["first_word"] for bound in ("start", "end"))

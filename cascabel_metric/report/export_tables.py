@@ -38,7 +38,7 @@ _P = [Column("p_value"), Column("p_adjusted", "p", "p"), Column("significant")]
 _SLICE = _columns("text", "dimension", "bucket")
 
 
-def tables_of(report: dict[str, Any], name: str | None) -> list[Export]:
+def tables_of(report: Data, name: str | None) -> list[Export]:
     """The table of that name, or else the main ones that have any rows."""
     if "comparison" in report:
         tables = list(_of_a_comparison(report["comparison"]))

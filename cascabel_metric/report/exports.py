@@ -4,7 +4,6 @@ import csv
 import re
 from collections.abc import Iterator
 from io import StringIO
-from typing import Any
 
 from cascabel_metric.report.data import Data
 from cascabel_metric.report.export_tables import Column, Export, tables_of
@@ -29,7 +28,7 @@ _LATEX = str.maketrans(
 )
 
 
-def as_csv(report: dict[str, Any], table: str | None = None) -> str:
+def as_csv(report: Data, table: str | None = None) -> str:
     """One table by its name, or the main ones in one sheet whose first column names them."""
     tables = tables_of(report, table)
     keys = [column.key for each in tables for column in each.columns]
@@ -56,7 +55,7 @@ def _not_a_formula(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and _OPENS_A_FORMULA.match(value) else value
 
 
-def as_latex(report: dict[str, Any], table: str | None = None) -> str:
+def as_latex(report: Data, table: str | None = None) -> str:
     """A `table` environment for one table, or for each of the main ones."""
     blocks = ("\n".join(_latex_lines(each)) for each in tables_of(report, table))
     return "\n\n".join(["% Needs \\usepackage{booktabs}.", *blocks]) + "\n"

@@ -1,13 +1,12 @@
 """The text report's opening sentences, and the table of weak slices behind them."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from rich.console import RenderableType
 from rich.text import Text
 
 from cascabel_metric.core.errors import counted
-from cascabel_metric.report.data import example_spans
+from cascabel_metric.report.data import Data, example_spans
 from cascabel_metric.report.slice_names import slice_name
 from cascabel_metric.report.terminal import aligned, between, plain, section, table
 from cascabel_metric.report.wording import percent, shortened
@@ -16,7 +15,7 @@ _LONGEST_EXAMPLE = 28
 _FEW_UNITS = 30
 
 
-def opening(findings: list[dict[str, Any]]) -> RenderableType:
+def opening(findings: list[Data]) -> RenderableType:
     rows: list[tuple[str | Text, Text]] = []
     for number, finding in enumerate(findings, 1):
         rows.append((plain(f"{number}.", "dim"), plain(finding["sentence"])))
@@ -26,7 +25,7 @@ def opening(findings: list[dict[str, Any]]) -> RenderableType:
     return section("Findings", aligned(rows))
 
 
-def weak_slices(report: dict[str, Any]) -> RenderableType:
+def weak_slices(report: Data) -> RenderableType:
     rows = (
         (
             slice_name(row),
@@ -47,7 +46,7 @@ def weak_slices(report: dict[str, Any]) -> RenderableType:
     return section("Weak slices", table(headings, rows), plain(legend, "dim"))
 
 
-def method(report: dict[str, Any]) -> Iterator[Text]:
+def method(report: Data) -> Iterator[Text]:
     """Notes on the intervals of every table."""
     if intervals := report["intervals"]:
         settings = report["settings"]

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
-from typing import Any
 
 from cascabel_metric.core.errors import counted
 from cascabel_metric.report import wording
@@ -25,7 +24,7 @@ _TITLES = {"errors": "Errors by type", "labels": "By label", "dimensions": "By d
 _FOLDED = {"dimensions"}
 
 
-def as_markdown(report: dict[str, Any]) -> str:
+def as_markdown(report: Data) -> str:
     section = "\n\n".join(filter(None, _blocks(report))) + "\n"
     return section.replace(escaped(_folder_of_systems(report)), "")
 
@@ -42,7 +41,7 @@ def escaped(text: str) -> str:
     return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", text)  # nor a numbered item
 
 
-def _blocks(report: dict[str, Any]) -> Iterator[str]:
+def _blocks(report: Data) -> Iterator[str]:
     first = report.get("systems", [report])[0]
     yield "## Evaluation" if "scores" in first else "## Dataset profile"
     yield f"On {_source(first['settings']['test'])}: {wording.size(first['data'])}."
@@ -61,7 +60,7 @@ def _source(name: str) -> str:
     return escaped(name.removeprefix("hf:") if name.startswith("hf:") else PurePath(name).name)
 
 
-def _folder_of_systems(report: dict[str, Any]) -> str:
+def _folder_of_systems(report: Data) -> str:
     """Systems that are named by their files' whole paths are told apart by the rest."""
     paths = [PurePath(run["settings"]["system"]) for run in report.get("systems", ())]
     folders = [path.parent for path in paths if path.is_absolute()]
@@ -124,7 +123,7 @@ def _cell(row: Data, column: Column) -> str:
             return f"{100 * value:+.2f}" + r"\*" * bool(is_starred)
 
 
-def _method(report: dict[str, Any], settings: dict[str, Any]) -> Iterator[str]:
+def _method(report: Data, settings: Data) -> Iterator[str]:
     runs = report.get("systems", [report])
     yield f"Made with cascabel-metric {report['version']}. Scores and shares are percentages."
     if "scores" in runs[0]:

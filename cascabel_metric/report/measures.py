@@ -10,7 +10,7 @@ from cascabel_metric.core.errors import counted
 from cascabel_metric.core.scores import RATIOS
 from cascabel_metric.report.data import Data
 from cascabel_metric.report.terminal import aligned, and_more, bar, plain, section, table
-from cascabel_metric.report.wording import percent
+from cascabel_metric.report.wording import percent, place
 
 _Lines: TypeAlias = Iterator[Sequence[str | Text]]
 
@@ -131,7 +131,7 @@ def _redaction(redaction: Data) -> RenderableType:
 def _exposed(exposed: list[Data], gold_name: str) -> RenderableType:
     rows = (
         (
-            plain(row["place"].removeprefix(f"{gold_name}, "), "dim"),
+            plain(place(row, gold_name), "dim"),
             row["label"],
             Text.assemble(
                 plain(" … ".join(row["exposed"]), "red"),

@@ -1,22 +1,22 @@
 """The text report of a stress test."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from rich.console import RenderableType
 from rich.text import Text
 
 from cascabel_metric.core.errors import counted
 from cascabel_metric.report import findings, wording
+from cascabel_metric.report.data import Data
 from cascabel_metric.report.terminal import aligned, plain, rendered, section, table
 from cascabel_metric.report.wording import percent
 
 
-def as_text(report: dict[str, Any], width: int = 100, colour: bool = False) -> str:
+def as_text(report: Data, width: int = 100, colour: bool = False) -> str:
     return rendered(_parts(report), width, colour)
 
 
-def _parts(report: dict[str, Any]) -> Iterator[RenderableType]:
+def _parts(report: Data) -> Iterator[RenderableType]:
     effects = {name: e for name, e in report["perturbations"].items() if e["changed_sentences"]}
     yield _heading(report)
     yield findings.opening([f for f in report["findings"] if f["table"] == "perturbations"])
@@ -31,14 +31,14 @@ def _parts(report: dict[str, Any]) -> Iterator[RenderableType]:
         yield section("Input", *map(plain, notes))
 
 
-def _heading(report: dict[str, Any]) -> RenderableType:
+def _heading(report: Data) -> RenderableType:
     settings = report["settings"]
     gold = Text.assemble(plain(settings["test"]), (f"\n{wording.size(report['data'])}", "dim"))
     rows = {"Gold": gold, "Training": settings["training"], "Model": settings["model"]}
     return aligned((plain(role, "bold"), value) for role, value in rows.items() if value)
 
 
-def _effects(report: dict[str, Any], effects: dict[str, Any]) -> RenderableType:
+def _effects(report: Data, effects: Data) -> RenderableType:
     settings = report["settings"]
     headings = (
         *("", "F1>", "Change>", f"{settings['confidence']:.0%} interval>"),
@@ -57,7 +57,7 @@ def _effects(report: dict[str, Any], effects: dict[str, Any]) -> RenderableType:
     return section("Perturbations", *body)
 
 
-def _row(name: str, effect: dict[str, Any]) -> list[str | Text]:
+def _row(name: str, effect: Data) -> list[str | Text]:
     before, after = (percent(effect[key], 1) for key in ("changed_recall_before", "changed_recall"))
     style = "red" if effect["high"] < 0 else "green" if effect["low"] > 0 else ""
     return [
@@ -77,13 +77,13 @@ def _shift(error_shift: dict[str, int]) -> str:
     return ", ".join(f"{error_shift[name]:+,} {name}" for name in moved)
 
 
-def _flip(flip: dict[str, Any], kind: str, gold_name: str) -> list[tuple[str, Text]]:
+def _flip(flip: Data, kind: str, gold_name: str) -> list[tuple[str, Text]]:
     """What went wrong, or had, above the perturbed sentence."""
-    predicted = " ".join(f"[{span['text']}]{span['label']}" for span in flip["predicted"])
+    predicted = wording.bracketed(*flip["predicted"])
     error = f"{predicted} ({flip['error_type']})" if predicted else flip["error_type"]
     verdict = Text.assemble(
         plain(f"[{flip['perturbed_text']}]{flip['label']}", "red" if kind == "broken" else "green"),
         plain(f" {'is now' if kind == 'broken' else 'was'} {error}"),
-        plain(f"  {flip['place'].removeprefix(f'{gold_name}, ')}", "dim"),
+        plain(f"  {wording.place(flip, gold_name)}", "dim"),
     )
     return [(flip["perturbation"], verdict), ("", plain(flip["perturbed_context"], "dim"))]

@@ -1,13 +1,11 @@
 """The text report."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from rich.console import RenderableType
 from rich.text import Text
 
 from cascabel_metric.core.errors import counted
-from cascabel_metric.core.objective import Objective
 from cascabel_metric.core.scores import RATIOS
 from cascabel_metric.report import (
     audit,
@@ -18,7 +16,7 @@ from cascabel_metric.report import (
     measures,
     wording,
 )
-from cascabel_metric.report.data import interval
+from cascabel_metric.report.data import Data, interval
 from cascabel_metric.report.terminal import (
     aligned,
     and_more,
@@ -34,11 +32,11 @@ from cascabel_metric.report.wording import percent
 _MOST_LABELS = 100
 
 
-def as_text(report: dict[str, Any], width: int = 100, colour: bool = False) -> str:
+def as_text(report: Data, width: int = 100, colour: bool = False) -> str:
     return rendered(_parts(report), width, colour)
 
 
-def _parts(report: dict[str, Any]) -> Iterator[RenderableType]:
+def _parts(report: Data) -> Iterator[RenderableType]:
     yield _heading(report)
     yield findings.opening(report["findings"])
     if "scores" in report:
@@ -71,7 +69,7 @@ def _parts(report: dict[str, Any]) -> Iterator[RenderableType]:
         yield section("Input", *map(plain, notes))
 
 
-def _heading(report: dict[str, Any]) -> RenderableType:
+def _heading(report: Data) -> RenderableType:
     settings, data = report["settings"], report["data"]
     rows = [("Gold", settings["test"], wording.size(data))]
     if data["training"]:
@@ -86,7 +84,7 @@ def _heading(report: dict[str, Any]) -> RenderableType:
     )
 
 
-def _scores(report: dict[str, Any]) -> RenderableType:
+def _scores(report: Data) -> RenderableType:
     rows = []
     for name in wording.SCORES:
         scores, style = report["scores"][name], "bold" if name == "strict" else ""
@@ -102,7 +100,7 @@ def _scores(report: dict[str, Any]) -> RenderableType:
     )
 
 
-def _errors(report: dict[str, Any]) -> RenderableType:
+def _errors(report: Data) -> RenderableType:
     costs, total = report["costs"]["errors"], sum(report["errors"].values())
     rows = []
     for row in costs:
@@ -120,7 +118,7 @@ def _errors(report: dict[str, Any]) -> RenderableType:
                 plain(wording.ERRORS[name], "dim"),
             )
         )
-    objective = Objective.parse(report["settings"]["objective"]).title
+    objective = wording.objective(report)
     legend = f"Cost is the {objective} points gained by mending those errors alone."
     return section(
         counted(total, "error"),
@@ -129,7 +127,7 @@ def _errors(report: dict[str, Any]) -> RenderableType:
     )
 
 
-def _labels(report: dict[str, Any]) -> RenderableType:
+def _labels(report: Data) -> RenderableType:
     labels, costs = report["labels"], {row["label"]: row for row in report["costs"]["labels"]}
     # The costliest are kept, so that a finding's label is here to be checked.
     shown = sorted(list(costs)[:_MOST_LABELS], key=lambda label: -labels[label]["support"])
@@ -175,7 +173,7 @@ def _labels(report: dict[str, Any]) -> RenderableType:
     )
 
 
-def _diagnostics(report: dict[str, Any]) -> RenderableType:
+def _diagnostics(report: Data) -> RenderableType:
     rows = (
         (
             name.replace("_", " "),

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from cascabel_metric.core.errors import counted, listed, shown
+from cascabel_metric.core.objective import Objective
+from cascabel_metric.report.data import Data
 
 SCORES = {
     "strict": "same bounds and label",
@@ -50,11 +51,28 @@ def shortened(text: str, longest: int) -> str:
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
-def size(data: dict[str, Any]) -> str:
+def objective(report: Data) -> str:
+    return Objective.parse(report["settings"]["objective"]).title
+
+
+def place(row: Data, gold_name: str) -> str:
+    """Without the name of the gold's file, which the heading gives."""
+    return str(row["place"]).removeprefix(f"{gold_name}, ")
+
+
+def bracketed(*spans: Data) -> str:
+    """
+    >>> bracketed({"text": "Ada", "label": "PER"}, {"text": "Lisbon", "label": "LOC"})
+    '[Ada]PER [Lisbon]LOC'
+    """
+    return " ".join(f"[{span['text']}]{span['label']}" for span in spans)
+
+
+def size(data: Data) -> str:
     return ", ".join(counted(data[f"{noun}s"], noun) for noun in ("sentence", "token", "span"))
 
 
-def input_notes(report: dict[str, Any]) -> Iterator[str]:
+def input_notes(report: Data) -> Iterator[str]:
     """A sentence for each thing that was assumed about the input or done to it."""
     settings, noted = report["settings"], report["input"]
     schemes = {"gold": settings["scheme"], "predictions": settings["prediction_scheme"]}
@@ -90,7 +108,7 @@ def input_notes(report: dict[str, Any]) -> Iterator[str]:
         yield f"Only these labels are scored: {', '.join(settings['labels'])}."
 
 
-def _joining_notes(noted: dict[str, Any]) -> Iterator[str]:
+def _joining_notes(noted: Data) -> Iterator[str]:
     if noted.get("joined_on_ids"):
         yield "Predictions joined to the gold on their ids."
     if missing := noted.get("missing_examples"):
@@ -105,7 +123,7 @@ def _joining_notes(noted: dict[str, Any]) -> Iterator[str]:
         )
 
 
-def _mention_notes(noted: dict[str, Any]) -> Iterator[str]:
+def _mention_notes(noted: Data) -> Iterator[str]:
     if mentions := noted.get("mentions"):
         yield f"{counted(mentions, 'predicted mention')} without offsets, sought in the text."
     if unplaced := noted.get("unplaced_mentions"):

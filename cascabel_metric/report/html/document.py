@@ -7,12 +7,12 @@ from functools import cache
 from hashlib import sha256
 from html import escape
 from importlib.resources import files
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cascabel_metric.core.errors import counted
 from cascabel_metric.report import wording
+from cascabel_metric.report.data import Data
 from cascabel_metric.report.html import glossary, layout, links
 from cascabel_metric.report.p_values import p_value
 from cascabel_metric.report.slice_names import slice_name
@@ -24,9 +24,7 @@ _SCRIPTS = (
 )
 
 
-def document(
-    report: dict[str, Any], browsed: dict[str, Any], curves: dict[str, Any], has_text: bool
-) -> str:
+def document(report: Data, browsed: Data, curves: Data, has_text: bool) -> str:
     """`browsed` is the data of the sentence browser, and `curves` has each label's points."""
     style, script = _joined("styles", _STYLES, "css"), _joined("scripts", _SCRIPTS, "js")
     page = (
@@ -58,7 +56,7 @@ def framed(page: str) -> str:
     )
 
 
-def _kind(report: dict[str, Any]) -> str:
+def _kind(report: Data) -> str:
     if "comparison" in report:
         return "comparison"
     if "perturbations" in report:
@@ -75,7 +73,7 @@ def _hash(source: str) -> str:
     return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
 
 
-def _packed(data: dict[str, Any]) -> str:
+def _packed(data: Data) -> str:
     """Base64 is not only for the gzip: no text can close the element that holds it."""
     plain = json.dumps(data, separators=(",", ":"), allow_nan=False).encode()
     return b64encode(gzip.compress(plain, compresslevel=5, mtime=0)).decode()

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from math import ceil, sqrt
 
-from cascabel_metric.core.objective import Objective
 from cascabel_metric.report import measures, wording
 from cascabel_metric.report.data import Data, example_spans, interval
 from cascabel_metric.report.terminal import rendered
@@ -22,10 +21,6 @@ def signed(share: float) -> str:
     ('−3.1', '+20.0', '0.0')
     """
     return "0.0" if round(100 * share, 1) == 0 else f"{100 * share:+.1f}".replace("-", "−")
-
-
-def objective(report: Data) -> str:
-    return Objective.parse(report["settings"]["objective"]).title
 
 
 def bounds(report: Data, *path: str) -> Sequence[float | None]:
