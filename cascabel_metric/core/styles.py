@@ -156,3 +156,8 @@ def _unnamed_id(place: str, id_: str, names: int, option: str) -> InputError:
         f"{place}: the id {id_} has no name: there are names for the ids 0 to {names - 1}. "
         f"List every tag in {option}, and mark padding with -100 in the references."
     )
+
+
+def outside_tag(names: Sequence[str]) -> str:
+    """O, as these tags spell it."""
+    return next((name for name in names if name in OUTSIDE), OUTSIDE[0])

@@ -23,6 +23,12 @@ if TYPE_CHECKING:
     from datasets import Dataset
 
 COLUMN_OPTIONS = ("tokens_column", "tags_column")
+PREDICTIONS, PREDICTED_SPANS, PREDICTED_TOKENS = (
+    "predictions",
+    "predicted_spans",
+    "predicted_tokens",
+)
+"""The columns that `predict` adds."""
 CUTS = ("cut_start", "cut_end")
 
 

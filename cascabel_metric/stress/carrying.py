@@ -10,7 +10,12 @@ from cascabel_metric.attributes.names import BY_TOKEN
 from cascabel_metric.core import arrow
 from cascabel_metric.core.arrays import Ints, offsets_of, rows_by_position
 from cascabel_metric.core.corpus import Corpus
-from cascabel_metric.formats.dataset import list_column
+from cascabel_metric.formats.dataset import (
+    PREDICTED_SPANS,
+    PREDICTED_TOKENS,
+    PREDICTIONS,
+    list_column,
+)
 from cascabel_metric.stress.variant import NEW, Variant, whole_sentences
 
 _FROM_A_TOKENIZER = (
@@ -23,7 +28,7 @@ _FROM_A_TOKENIZER = (
     "word_ids",
 )
 _BESIDE_A_TOKENIZERS = ("labels", "length")
-_FROM_A_MODEL = ("predictions", "predicted_spans", "predicted_tokens")
+_FROM_A_MODEL = (PREDICTIONS, PREDICTED_SPANS, PREDICTED_TOKENS)
 _NAMES_OF_RAW_TEXT = ("text", "raw_text", "sentence")
 
 

@@ -18,6 +18,9 @@ from cascabel_metric.core.options import Options
 from cascabel_metric.core.spans import Spans
 from cascabel_metric.core.styles import with_ids_named
 from cascabel_metric.formats.dataset import (
+    PREDICTED_SPANS,
+    PREDICTED_TOKENS,
+    PREDICTIONS,
     class_names,
     is_column,
     list_column,
@@ -27,8 +30,6 @@ from cascabel_metric.formats.dataset import (
 from cascabel_metric.formats.raw_text import checked_texts, split_texts
 from cascabel_metric.formats.sentences import read_corpus
 from cascabel_metric.stress.taggers import RUN_OPTIONS, Tagger, load_tagger
-
-_TAGS, _SPANS, _WORDS = "predictions", "predicted_spans", "predicted_tokens"
 
 
 def predict(
@@ -113,9 +114,17 @@ def _with_predictions(
     if tagged.probability is not None:
         spans = replace(spans, score=_mean_over(spans.bounds, tagged.probability))
 
-    columns = {_WORDS: list_column(corpus.tokens, corpus.offsets)} if corpus.raw is not None else {}
-    columns |= {_TAGS: tags_column(tags), _SPANS: _span_column(spans, corpus)}
-    if stale := [name for name in (_WORDS, _TAGS, _SPANS) if name in dataset.column_names]:
+    columns = (
+        {PREDICTED_TOKENS: list_column(corpus.tokens, corpus.offsets)}
+        if corpus.raw is not None
+        else {}
+    )
+    columns |= {PREDICTIONS: tags_column(tags), PREDICTED_SPANS: _span_column(spans, corpus)}
+    if stale := [
+        name
+        for name in (PREDICTED_TOKENS, PREDICTIONS, PREDICTED_SPANS)
+        if name in dataset.column_names
+    ]:
         dataset = dataset.remove_columns(stale)
     # Unlike map, add_column takes its fingerprint from the values, so no cache can be stale.
     for name, column in columns.items():

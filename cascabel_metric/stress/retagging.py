@@ -10,7 +10,7 @@ from cascabel_metric.core.arrays import Bools, Ints, is_among, rows_by_position
 from cascabel_metric.core.options import Options
 from cascabel_metric.core.schemes import ROLE_OF_PREFIX, Role, TagUsage
 from cascabel_metric.core.split import Split
-from cascabel_metric.core.styles import BARE_LABELS, OUTSIDE, infer_style, split_tags
+from cascabel_metric.core.styles import BARE_LABELS, infer_style, outside_tag, split_tags
 from cascabel_metric.stress.variant import Variant
 
 FALLBACK = "IOB2"
@@ -51,7 +51,7 @@ class TagWriter:
         self._style = infer_style(marking, options.scheme)
         self.has_bare_labels = self._style is BARE_LABELS
         self._scheme = "IO" if self.has_bare_labels and scheme != "token" else scheme
-        self._outside = next((name for name in tags.names if name in OUTSIDE), OUTSIDE[0])
+        self._outside = outside_tag(tags.names)
         # A span's first tag is the model for all its new ones, whatever `label_map` calls it.
         self._first_tag = tags.codes[original.spans.start].astype(np.int64)
         labels = [part.label.casefold() if part else "" for part in self._parts]

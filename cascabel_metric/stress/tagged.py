@@ -10,7 +10,7 @@ from cascabel_metric.core import arrow
 from cascabel_metric.core.annotations import Origin, Tags
 from cascabel_metric.core.arrays import Bools, Floats, Ints, offsets_of, ranges, rows_by_position
 from cascabel_metric.core.schemes import ROLE_OF_PREFIX, Role
-from cascabel_metric.core.styles import OUTSIDE, infer_style
+from cascabel_metric.core.styles import OUTSIDE, infer_style, outside_tag
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,7 @@ def with_gaps_filled(tags: Tags, is_seen: Bools) -> Tags:
     seen, gaps = np.flatnonzero(is_seen), np.flatnonzero(~is_seen)
     if not len(gaps):
         return tags
-    outside = next((name for name in tags.names if name in OUTSIDE), OUTSIDE[0])
+    outside = outside_tag(tags.names)
     names = tags.names if outside in tags.names else (*tags.names, outside)
     codes = tags.codes.copy()
     codes[gaps] = names.index(outside)

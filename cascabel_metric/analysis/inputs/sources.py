@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from cascabel_metric.analysis.inputs.groups import groups_in_file
 from cascabel_metric.core.corpus import Labelled
 from cascabel_metric.core.errors import InputError, shown
-from cascabel_metric.formats.dataset import is_instance, stored_column
+from cascabel_metric.formats.dataset import PREDICTIONS, is_instance, stored_column
 from cascabel_metric.formats.examples import read_examples
 from cascabel_metric.formats.file_options import FileOptions
 from cascabel_metric.formats.readers.opening import collector_paused, open_file
@@ -16,8 +16,6 @@ from cascabel_metric.formats.sentences import (
     read_sentences,
     require_column,
 )
-
-_PREDICTIONS_COLUMN = "predictions"
 
 
 class Sources(NamedTuple):
@@ -84,16 +82,16 @@ def dataset_prediction(
 ) -> Labelled | None:
     """For a test set that is a Dataset: one of its columns, another Dataset, or lists."""
     if prediction is None:
-        if _PREDICTIONS_COLUMN not in test.column_names:
+        if PREDICTIONS not in test.column_names:
             return None
-        prediction = _PREDICTIONS_COLUMN
+        prediction = PREDICTIONS
     if isinstance(prediction, str):
         require_column(test.column_names, "test", prediction, "prediction")
         return read_dataset(test, "prediction", None, prediction)
     if not is_instance(prediction, "Dataset"):
         return read_predicted_sentences(prediction, "prediction")
     columns = prediction.column_names
-    if _PREDICTIONS_COLUMN not in columns and tags_column in columns:
+    if PREDICTIONS not in columns and tags_column in columns:
         _refuse_copied_gold(test, prediction, tags_column)
     return read_predicted_dataset(prediction, "prediction", tokens_column, tags_column)
 
@@ -104,7 +102,7 @@ def read_predicted_dataset(
     """Its column `predictions`, or else its tags, with its words if it has any."""
     columns = dataset.column_names
     words = tokens_column if tokens_column in columns else None
-    tags = _PREDICTIONS_COLUMN if _PREDICTIONS_COLUMN in columns else tags_column
+    tags = PREDICTIONS if PREDICTIONS in columns else tags_column
     return read_dataset(dataset, name, words, tags)
 
 
