@@ -1,5 +1,7 @@
 """The Space: its layout, and how it is served."""
 
+import os
+
 import gradio as gr
 from starlette.middleware import Middleware
 
@@ -136,12 +138,12 @@ def build():
 
 
 if __name__ == "__main__":
+    os.environ["GRADIO_RUN_HISTORY"] = "False"  # not every Gradio 6 takes it as an argument
     # Gradio listens on loopback unless GRADIO_SERVER_NAME is set, as it is on the Hub.
     build().launch(
         share=False,
         ssr_mode=False,
         mcp_server=False,
-        run_history=False,
         enable_monitoring=False,
         footer_links=[],
         theme=_THEME,

@@ -196,8 +196,10 @@ def test_sentences_of_several_rows(wordpiece):
 @pytest.mark.parametrize("given", [None, "tokenizer", "dataset"])
 def test_rows_that_a_trainer_reordered_are_refused(wordpiece, given, tmp_path):
     tokenized = as_in_the_tutorial(DATA, wordpiece, keep_word_ids=True)
-    model, grouping = model_of("wordpiece"), {"train_sampling_strategy": "group_by_length"}
-    output = trainer_for(model, wordpiece, tmp_path, **grouping).predict(tokenized)
+    grouping = {"train_sampling_strategy": "group_by_length"}
+    if hasattr(TrainingArguments, "group_by_length"):  # as transformers 4 spells it
+        grouping = {"group_by_length": True}
+    output = trainer_for(model_of("wordpiece"), wordpiece, tmp_path, **grouping).predict(tokenized)
     clue = {"tokenizer": wordpiece, "dataset": tokenized}.get(given)
     with pytest.raises(cm.InputError, match="groups by length"):
         cm.Cascabel.from_predictions(output, DATA, clue)

@@ -88,7 +88,8 @@ def test_a_folder_that_cannot_be_used(bert, tmp_path):
         with pytest.raises(cm.InputError, match=r"cannot be loaded|no folder"):
             tags(folder)
     bert[0].save_pretrained(tmp_path)
-    with pytest.raises(cm.InputError, match="has no vocabulary"):
+    # Without a tokenizer's files, transformers 5 makes an empty one, and transformers 4 fails.
+    with pytest.raises(cm.InputError, match=r"has no vocabulary|cannot be loaded"):
         tags(tmp_path)
 
 
