@@ -22,7 +22,6 @@ Weights: TypeAlias = dict[str, Floats]
 
 _SCORED_AT_ONCE = 4096
 _WARM_UP = 0.1
-_WEIGHT_DECAY = 0.1
 _FIRST_PROCESS = os.getpid()
 
 
@@ -79,6 +78,7 @@ def train(
     weights: Weights,
     batches: Sequence[Strings],
     learning_rate: float,
+    weight_decay: float,
     device: str | None,
     after_step: Callable[[], object],
 ) -> Weights:
@@ -105,7 +105,7 @@ def train(
                 beta1=0.9,
                 beta2=0.99,
                 eps=1e-8,
-                weight_decay=_WEIGHT_DECAY,
+                weight_decay=weight_decay,
                 decoupled_weight_decay=True,
                 fused=True,
                 amsgrad=False,

@@ -15,6 +15,8 @@ _LONGEST = 128
 """Training reads this many characters of a string. Scoring reads all of them."""
 _ENOUGH_STEPS = {WORDS: 750, SPANS: 160}
 _LABEL_STEPS, _SMALLEST_BATCH, _LABEL_RATE = 80, 32, 3 / 8
+_WORD_DECAY, _SPAN_DECAY = 0.1, 0.4
+"""Spans are few, and their models would learn them by heart."""
 
 
 def train_shape(material: Material, config: CharLMConfig) -> Shape:
@@ -42,7 +44,8 @@ def train_shape(material: Material, config: CharLMConfig) -> Shape:
             # A label has too few spans to learn spelling from, so it adapts the span model.
             start, scale = (starts[name], 1.0) if name in starts else (models[SPANS], _LABEL_RATE)
             rate = scale * config.learning_rate
-            models[name] = lstm.train(start, batches, rate, config.device, bar.update)
+            decay = _WORD_DECAY if name == WORDS else _SPAN_DECAY
+            models[name] = lstm.train(start, batches, rate, decay, config.device, bar.update)
     return Shape(alphabet, models, material.labels, config.device)
 
 
