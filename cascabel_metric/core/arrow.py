@@ -119,7 +119,7 @@ def flattened(rows: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Ints]:
 
 def from_code_points(characters: Ints, offsets: Ints) -> pa.Array:
     """The inverse of `code_points`."""
-    data = characters.astype("<i4", copy=False).tobytes().decode("utf-32-le").encode()
+    data = str(np.ascontiguousarray(characters, "<i4").data, "utf-32-le").encode()
     wide = np.flatnonzero(characters >= 0x80)
     extra_bytes = offsets_of(np.digitize(characters[wide], [0x80, 0x800, 0x10000]))
     buffers = [None, _buffer(offsets + extra_bytes[wide.searchsorted(offsets)]), pa.py_buffer(data)]

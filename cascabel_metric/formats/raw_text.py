@@ -77,7 +77,7 @@ def _kinds(characters: Ints) -> Ints:
     kind_of = np.zeros(alphabet.max(initial=0) + 1, np.uint8)
     kind_of[alphabet] = np.select(matches, list(_PATTERNS), _Kind.ALONE)
     kind_of[alphabet[is_space(alphabet)]] = _Kind.SPACE
-    return kind_of.take(characters)
+    return kind_of[characters]
 
 
 def _words(kinds: Ints, offsets: Ints) -> Intervals:
