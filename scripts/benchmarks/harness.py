@@ -25,14 +25,22 @@ Sentence = list[list[str]]
 """A list of cells for each token."""
 
 
-def seconds(job: Callable[[], object], budget: float = 2.0, most: int = 15) -> float:
-    """The best of at least two runs, and of as many more as fit in the budget."""
+def seconds(
+    job: Callable[[], object], budget: float = 2.0, least: int = 2, most: int = 15
+) -> float:
+    """The best of `least` runs, and of as many more as fit in the budget."""
     times: list[float] = []
-    while len(times) < 2 or (sum(times) < budget and len(times) < most):
+    while len(times) < least or (sum(times) < budget and len(times) < most):
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def in_turns(*jobs: Callable[[], object], rounds: int = 3) -> list[float]:
+    """Each job's best time. They take turns, so that a busy moment cannot fall on one alone."""
+    times = [[seconds(job, budget=0.5, least=1) for job in jobs] for _ in range(rounds)]
+    return list(map(min, zip(*times, strict=True)))
 
 
 def peak_megabytes(job: Callable[[], object]) -> float:

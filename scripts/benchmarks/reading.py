@@ -39,8 +39,7 @@ def run(corpora: Path) -> None:
 
 
 def _row(kind: str, path: Path, parse: Callable[[Path], object]) -> list[str]:
-    bare = harness.seconds(partial(parse, path), budget=1.5)
-    ours = harness.seconds(lambda: read_gold(path, FileOptions()), budget=1.5)
+    bare, ours = harness.in_turns(partial(parse, path), partial(read_gold, path, FileOptions()))
     missed = " **missed**" * (ours > TARGET * bare)
     times = map(harness.duration, (bare, ours))
     return [kind, str(parse.__doc__), *times, f"{ours / bare:.2f}×{missed}"]

@@ -20,11 +20,11 @@ from benchmarks.harness import (
     column,
     command,
     duration,
+    in_turns,
     peak_megabytes,
     print_table,
     read_sentences,
     repeated,
-    seconds,
     settle,
     versus,
     write_columns,
@@ -91,10 +91,13 @@ def measure(sentences: list[Sentence]) -> dict[tuple[str, str], str]:
     )
     settle()
 
-    report = seconds(lambda: classification_report(gold, predicted, zero_division=0))
-    seqeval_f1 = seconds(lambda: f1_score(gold, predicted))
-    conlleval_f1 = seconds(lambda: conlleval.evaluate(lines))
-    ours = {name: seconds(job, budget=1) for name, (job, _) in jobs.items()}
+    report, seqeval_f1, conlleval_f1, *times = in_turns(
+        partial(classification_report, gold, predicted, zero_division=0),
+        partial(f1_score, gold, predicted),
+        partial(conlleval.evaluate, lines),
+        *(job for job, _ in jobs.values()),
+    )
+    ours = dict(zip(jobs, times, strict=True))
     without_intervals, with_intervals, seqscore = command_times(sentences)
 
     is_large = len(lines) > 500_000
@@ -157,15 +160,15 @@ def padded(ids: list[list[int]]) -> np.ndarray:
     return matrix
 
 
-def command_times(sentences: list[Sentence]) -> tuple[float, float, float]:
+def command_times(sentences: list[Sentence]) -> list[float]:
     with TemporaryDirectory() as folder:
         gold = write_columns(Path(folder, "gold"), sentences, GOLD)
         predicted = write_columns(Path(folder, "predicted"), sentences, PREDICTED)
         flags = ("--labels", "BIO", "--repair-method", "conlleval", "--quiet", "--reference", gold)
-        return (
-            seconds(command("cascabel", gold, predicted, "--no-intervals"), budget=4),
-            seconds(command("cascabel", gold, predicted), budget=4),
-            seconds(command("seqscore", "score", *flags, predicted)),
+        return in_turns(
+            command("cascabel", gold, predicted, "--no-intervals"),
+            command("cascabel", gold, predicted),
+            command("seqscore", "score", *flags, predicted),
         )
 
 
