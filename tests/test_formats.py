@@ -177,6 +177,15 @@ def test_spacy_documents_give_entities_or_a_span_group(tmp_path):
         assert casc.error_counts() == {"missed": 3}
 
 
+def test_spacy_documents_need_not_share_a_vocabulary():
+    spacy = pytest.importorskip("spacy")
+    texts = ["Ada's in Köln, 北京.", "", "Köln  has Bo "]
+    docs = [spacy.blank("en")(text) for text in texts]
+    docs[2].ents = [docs[2][-1:].char_span(0, 2, "PER")]
+    assert cm.read(docs)["tokens"][:] == [[token.text for token in doc] for doc in docs]
+    assert [span["text"] for span in cm.Cascabel.from_spacy_binary(docs).span_table()] == ["Bo"]
+
+
 @pytest.mark.parametrize(
     ("name", "size"),
     [("geoedda/test.jsonl", (200, 13881, 2250)), ("geoedda/test.spacy", (200, 13880, 2250))],

@@ -3,7 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+
+from cascabel_metric.core import arrow
+from cascabel_metric.core.arrays import row_of
 from cascabel_metric.core.errors import InputError, shown
+from cascabel_metric.formats.memory import row_offsets
 from cascabel_metric.formats.readers.records import Records
 
 ENTITIES = "ents"
@@ -39,21 +45,19 @@ def read_docs(docs: Any, name: str) -> Records:
             raise InputError(f"{name}[{index}] is {shown(doc)}, not a spaCy Doc.")
     if not docs:
         raise InputError(f"{name} has no documents.")
-    words = list(map(_words, docs))
+    written = _words_and_texts(docs)
     groups = list(dict.fromkeys(key for doc in docs for key in doc.spans))
 
-    def column(key: str) -> list[Any]:
-        if key == "tokens":
-            return words
-        if key == "text":
-            return list(map(_text, docs, words))
+    def column(key: str) -> Any:
+        if key in written:
+            return pa.chunked_array([written[key]])
         return [_spans(doc.ents if key == ENTITIES else doc.spans.get(key, ())) for doc in docs]
 
     # Where no document has an entity, a span group is what was meant.
     has_entities = not groups or any(doc.ents for doc in docs)
     return Records(
         name,
-        ["text", "tokens", ENTITIES, *groups],
+        [*written, ENTITIES, *groups],
         column,
         unit="characters",
         label_fields=[ENTITIES] * has_entities + sorted(groups, key=lambda key: key != "sc"),
@@ -64,14 +68,20 @@ def is_doc(value: Any) -> bool:
     return hasattr(value, "ents") and hasattr(value, "spans")
 
 
-def _words(doc: Any) -> list[str]:
-    # Several times as quick as making each Token.
-    return list(map(doc.vocab.strings.__getitem__, doc.to_array("ORTH").tolist()))
-
-
-def _text(doc: Any, words: Sequence[str]) -> str:
-    spaces = doc.to_array("SPACY").tolist()
-    return "".join([word + " " * space for word, space in zip(words, spaces, strict=True)])
+def _words_and_texts(docs: Sequence[Any]) -> dict[str, pa.Array]:
+    """Looks each distinct word up once, which is many times as quick as making each Token."""
+    rows = [doc.to_array(["ORTH", "SPACY"]) for doc in docs]
+    offsets = row_offsets(rows)
+    hashes, has_space = np.concatenate(rows).T
+    distinct, first, index = np.unique(hashes, return_index=True, return_inverse=True)
+    # Documents need not share a vocabulary.
+    homes = zip(row_of(first, offsets).tolist(), distinct.tolist(), strict=True)
+    words = [docs[home].vocab.strings[key] for home, key in homes]
+    forms = arrow.from_strings([word + space for word in words for space in ("", " ")])
+    return {
+        "text": arrow.joined(arrow.take(forms, 2 * index + has_space.astype(bool)), offsets, ""),
+        "tokens": arrow.in_rows(arrow.take(forms, 2 * index), offsets),
+    }
 
 
 def _spans(spans: Any) -> list[dict[str, Any]]:
