@@ -1,9 +1,8 @@
-"""Intervals and findings: their speed beside seqeval and seqscore, and how often they are right."""
+"""Intervals and findings: their speed beside seqeval, and how often they are right."""
 
 import random
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from timeit import timeit
 from typing import Any
 
@@ -14,7 +13,6 @@ import cascabel_metric as cm
 from benchmarks.harness import (
     Sentence,
     column,
-    command,
     duration,
     print_table,
     read_sentences,
@@ -22,7 +20,6 @@ from benchmarks.harness import (
     seconds,
     settle,
     versus,
-    write_columns,
 )
 from benchmarks.scoring import GOLD, PREDICTED, dense, sparse, with_labels
 from cascabel_metric.core.arrays import Ints
@@ -62,20 +59,12 @@ def speed(sentences: list[Sentence]) -> dict[tuple[str, str], str]:
         lambda: classification_report(gold, predicted, zero_division=0), "gc.enable()", number=1
     )
     metric = seconds(lambda: cm.score(predictions=predicted, references=gold, intervals=True), 1)
-    with TemporaryDirectory() as folder:
-        files = [write_columns(Path(folder, str(tag)), sentences, tag) for tag in (GOLD, PREDICTED)]
-        flags = ("--labels", "BIO", "--repair-method", "conlleval", "--quiet", "--reference")
-        seqscore = timeit(command("seqscore", "score", *flags, *files), number=1)
-        whole, bare = (seconds(command("cascabel", *files, *f)) for f in ([], ["--no-intervals"]))
     return {
         ("seqeval's `classification_report`", ""): duration(report),
         ("1,000 resamples of everything, and findings", "2×"): versus(
             seconds(resample_everything, 1), report, 2
         ),
         ("`score(intervals=True)`, lists", ""): versus(metric, report),
-        ("`seqscore score`", ""): duration(seqscore),
-        ("`cascabel`", "3×"): versus(whole, seqscore, 3),
-        ("`cascabel --no-intervals`", "5×"): versus(bare, seqscore, 5),
     }
 
 
