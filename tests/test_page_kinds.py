@@ -113,6 +113,12 @@ def test_little_to_report(visit, rows):
     assert len(sentence_numbers(page)) == len(rows)
 
 
+def test_a_report_without_errors_opens_on_every_sentence(visit):
+    right = ("a", "B-X", "B-X")
+    assert sentence_numbers(visit(analysis(right, right))) == [1, 2]
+    assert sentence_numbers(visit(analysis(right, ("a", "B-X", "O")))) == [2]
+
+
 def test_a_thousand_labels_are_all_in_the_filter(visit):
     rows = [("a", f"B-L{n}", f"B-L{(n + 1) % 1000}") for n in range(1000)]
     page = visit(analysis(*rows, intervals=False))

@@ -60,4 +60,6 @@ def opening(report: Mapping[str, Any]) -> str:
         )
         change = "mended" if pair["difference"] >= 0 else "broken"
         return to(system=pair["system"], baseline=pair["baseline"], change=change)
-    return ""
+    strict = report.get("scores", {}).get("strict")
+    # The default view, of the errors, would be empty.
+    return to(type="any") if strict and strict["fp"] == strict["fn"] == 0 else ""
