@@ -1,7 +1,6 @@
 """Every public feature, through each interface, on inputs that nothing was tuned to."""
 
 import sys
-import time
 from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from benchmarks.harness import (
     column,
     command,
     duration,
+    once,
     peak_megabytes,
     print_table,
     repeated,
@@ -95,16 +95,10 @@ def start_up(case: "Case") -> None:
 
 def row(feature: str, jobs: list[Job]) -> list[str]:
     jobs[0]()  # pays for the imports
-    times = [milliseconds(job) for job in jobs]
+    times = [f"{1000 * once(job):,.0f}" for job in jobs]
     if feature.startswith(("`cascabel", "The Space")):  # in a process of their own
         return [feature, *times, ""]
     return [feature, *times, " → ".join(f"{peak_megabytes(job):.1f}" for job in jobs[-2:])]
-
-
-def milliseconds(job: Job) -> str:
-    start = time.perf_counter()
-    job()
-    return f"{1000 * (time.perf_counter() - start):,.0f}"
 
 
 @dataclass

@@ -25,15 +25,19 @@ Sentence = list[list[str]]
 """A list of cells for each token."""
 
 
+def once(job: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
+
+
 def seconds(
     job: Callable[[], object], budget: float = 2.0, least: int = 2, most: int = 15
 ) -> float:
     """The best of `least` runs, and of as many more as fit in the budget."""
     times: list[float] = []
     while len(times) < least or (sum(times) < budget and len(times) < most):
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
+        times.append(once(job))
     return min(times)
 
 

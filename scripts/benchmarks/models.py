@@ -1,7 +1,6 @@
 """`predict` and `stress_test` beside `transformers.pipeline`, with one model on the CPU."""
 
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -11,7 +10,7 @@ import transformers
 from datasets import Dataset
 
 import cascabel_metric as cm
-from benchmarks.harness import duration, print_table, versus
+from benchmarks.harness import duration, once, print_table, versus
 
 MODEL = "dslim/bert-base-NER"
 BATCH_SIZES = (1, 2, 4, 8, 16, 32)
@@ -70,13 +69,6 @@ def run(corpora: Path) -> None:
         f"take {tried}. bfloat16 changes {differing} of its {words:,} labels "
         f"({differing / words:.2%})."
     )
-
-
-def once(job: Callable[[], object]) -> float:
-    """A single run: each is long enough to be steady, and too long to repeat."""
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start
 
 
 def has_bfloat16() -> bool:

@@ -3,7 +3,6 @@
 import random
 from collections.abc import Callable
 from pathlib import Path
-from timeit import timeit
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from benchmarks.harness import (
     Sentence,
     column,
     duration,
+    once,
     print_table,
     read_sentences,
     repeated,
@@ -55,9 +55,7 @@ def speed(sentences: list[Sentence]) -> dict[tuple[str, str], str]:
         vars(casc._study).pop("statistics", None)  # or it would be cached
         casc.intervals(), casc.findings(), casc.scores_by_dimension()
 
-    report = timeit(
-        lambda: classification_report(gold, predicted, zero_division=0), "gc.enable()", number=1
-    )
+    report = once(lambda: classification_report(gold, predicted, zero_division=0))
     metric = seconds(lambda: cm.score(predictions=predicted, references=gold, intervals=True), 1)
     return {
         ("seqeval's `classification_report`", ""): duration(report),
