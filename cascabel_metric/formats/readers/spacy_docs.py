@@ -69,7 +69,7 @@ def is_doc(value: Any) -> bool:
 
 
 def _words_and_texts(docs: Sequence[Any]) -> dict[str, pa.Array]:
-    """Looks each distinct word up once, which is many times as quick as making each Token."""
+    """Looks each distinct word up once, and makes no Token."""
     rows = [doc.to_array(["ORTH", "SPACY"]) for doc in docs]
     offsets = row_offsets(rows)
     hashes, has_space = np.concatenate(rows).T
