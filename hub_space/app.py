@@ -83,12 +83,15 @@ def _editor_tab():
         presets=editor.PRESETS,
     )
     verdict = _html(actions.judge(editor.FIRST), elem_id="verdict")
-
-    def judge(edit: gr.EventData):
-        return actions.judge({key: getattr(edit, key) for key in editor.FIRST})
-
-    # One at a time, so the last answer is that to the last edit.
-    sentence.input(judge, None, verdict, trigger_mode="multiple", show_progress="hidden")
+    # Requests can overtake each other, so one is sent at a time, with the sentence as it is then.
+    sentence.input(
+        actions.judge,
+        sentence,
+        verdict,
+        js="() => window.editedSentence()",
+        trigger_mode="always_last",
+        show_progress="hidden",
+    )
 
 
 def _perturbation_tab(tab, data):
@@ -102,7 +105,7 @@ def _perturbation_tab(tab, data):
         preview = gr.Button("Preview this sentence", variant="primary", scale=0, min_width=210)
     perturbed = _html(elem_id="perturbed", min_height=200)
     triggers = [tab.select, preview.click, number.submit]
-    gr.on(triggers, actions.perturb, [*data, number], perturbed, **_JOB)
+    gr.on(triggers, actions.perturb, [*data, number], perturbed, trigger_mode="always_last", **_JOB)
 
 
 def _stress_tab(data, no_text):

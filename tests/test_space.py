@@ -3,6 +3,7 @@
 import json
 import sys
 from base64 import b64encode
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,6 +54,21 @@ def choose(visit, role, *files):
 
 def press(visit, name, role="button"):
     visit.get_by_role(role, name=name, exact=True).click()
+
+
+@contextmanager
+def request_held(visit, name, role="button"):
+    """Presses a control, whose request reaches the server only when the block ends."""
+    held = []
+
+    def hold(route):
+        held.append(route)
+
+    visit.route("**/queue/join*", hold, times=1)
+    with visit.expect_request("**/queue/join*"):
+        press(visit, name, role)
+    yield
+    held[0].continue_()
 
 
 def report(visit, which="report"):
@@ -117,9 +133,34 @@ def test_editing_a_sentence(visit):
     visit.get_by_label("Sentence", exact=True).first.fill(" ".join(HOSTILE))
     for word in HOSTILE:
         visit.get_by_label(f"gold tag of {word}").select_option("I-PER")
-    expect(visit.locator("#verdict bdi")).to_have_text(" ".join(HOSTILE))
+    expect(visit.locator("#verdict bdi")).to_have_text([" ".join(HOSTILE)])
     visit.get_by_label("Sentence", exact=True).first.fill("a " * 41)
     expect(visit.locator("#verdict")).to_have_text("Write from 1 to 40 words.")
+
+
+def test_the_verdict_is_on_the_last_edit_though_a_request_is_slow(visit):
+    press(visit, "Edit a sentence", "tab")
+    errors = visit.locator("#verdict code")
+    expect(errors).to_have_text(["type", "split"])
+    sent = []
+    visit.on("request", lambda request: "queue/join" in request.url and sent.append(request))
+    with request_held(visit, "missed"):
+        press(visit, "fused")
+        press(visit, "spurious")
+    expect(errors).to_have_text(["spurious"])
+    assert [request.post_data_json["data"][0]["predicted"][3:6] for request in sent] == [
+        ["O", "O", "O"],
+        ["B-LOC", "O", "B-LOC"],
+    ]
+
+
+def test_fast_typing_is_judged_whole(visit):
+    press(visit, "Edit a sentence", "tab")
+    field = visit.get_by_label("Sentence", exact=True).first
+    field.fill("A")
+    visit.get_by_label("gold tag of A").select_option("B-LOC")
+    field.press_sequentially("bcdefghij" * 10)
+    expect(visit.locator("#verdict bdi")).to_have_text(["A" + "bcdefghij" * 10])
 
 
 def test_hostile_files_stay_text(visit):
@@ -133,6 +174,14 @@ def test_hostile_files_stay_text(visit):
         " ".join(f"{word} <b>{{{{y}}}}" for word in HOSTILE)
     )
     expect(visit.locator("#perturbed")).to_contain_text("<SCRIPT>ALERT(1)</SCRIPT>")
+
+
+def test_a_sentence_chosen_during_a_preview_is_previewed(visit):
+    choose(visit, "Gold", ("two.conll", "Oslo\tB-LOC\n\nLima\tB-LOC\nsleeps\tO\n"))
+    with request_held(visit, "Perturb", "tab"):
+        visit.get_by_role("spinbutton", name="Sentence").fill("2")
+        press(visit, "Preview this sentence")
+    expect(visit.locator("#perturbed")).to_contain_text("SLEEPS")
 
 
 def test_a_stress_test(visit):

@@ -1,6 +1,9 @@
 const find = (selector) => element.querySelector(selector);
 const made = (tag, properties) => Object.assign(document.createElement(tag), properties);
-let sentence = JSON.parse(JSON.stringify(props.value));
+const copy = (value) => JSON.parse(JSON.stringify(value));
+let sentence = copy(props.value);
+// Setting `props.value` would make Gradio restore the markup under the visitor's cursor.
+window.editedSentence = () => copy(sentence);
 
 function column(word, index) {
   const selects = ["gold", "predicted"].map((side) => {
@@ -33,7 +36,7 @@ function mark() {
 
 function send() {
   mark();
-  trigger("input", JSON.parse(JSON.stringify(sentence)));
+  trigger("input");
 }
 
 // Words keep their tags while others are typed around them.
@@ -49,7 +52,7 @@ find(".sentence").oninput = (event) => {
 
 find(".presets").onclick = (event) => {
   if (!event.target.matches("button")) return;
-  sentence = JSON.parse(JSON.stringify(props.presets[event.target.value]));
+  sentence = copy(props.presets[event.target.value]);
   find(".sentence").value = sentence.words.join(" ");
   paint();
   send();
