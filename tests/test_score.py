@@ -125,6 +125,22 @@ def test_predictions_may_hold_anything_where_the_reference_is_ignored():
     assert cm.score(references=padded(GOLD), predictions=predictions, label_names=NAMES) == EXPECTED
 
 
+@pytest.mark.parametrize("highest", [127, 128, 255, 256])
+@pytest.mark.parametrize("padding", [-100, -99, -1])
+def test_a_large_id_late_in_a_padded_matrix(highest, padding):
+    names = ["O", *(f"B-kind{id_}" for id_ in range(1, highest + 1))]
+    gold = np.tile([1, 0, 2, -100], (20_000, 1))
+    gold[-1, :3] = highest, 0, highest
+    predicted = np.where(gold == -100, padding, gold)
+    predicted[-1, 2] = 1
+    result = cm.score(references=gold, predictions=predicted, label_names=names)
+    assert errors_of(result) == {"type": 1}
+    assert result[f"label_kind{highest}_recall"] == 0.5
+    predicted[-1, 0] = padding
+    with pytest.raises(cm.InputError, match=rf"predictions\[19999\]\[0\].* {padding}\b"):
+        cm.score(references=gold, predictions=predicted, label_names=names)
+
+
 def test_the_result_is_flat_and_plain():
     assert {type(value) for value in EXPECTED.values()} == {int, float}
     assert errors_of(EXPECTED) == {"overlap_missed": 1, "type": 1, "fused": 1, "spurious": 1}

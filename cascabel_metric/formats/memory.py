@@ -25,7 +25,7 @@ from cascabel_metric.core.errors import InputError, shown
 from cascabel_metric.formats.dataset import arrow_column, is_column, with_class_names
 from cascabel_metric.formats.span_dicts import is_span, read_span_dicts, read_span_structs
 
-_CACHED_IDS = 2**15
+_CACHED_IDS = 2**16
 """As many as stay in the processor's cache between checking and copying them."""
 _EXPECTED = "Give a list of tags, or of spans, for each example: [['B-PER', 'O'], ['O']]."
 
@@ -136,23 +136,27 @@ def _from_matrix(ids: NDArray[Any], name: str) -> Tags:
 
 
 def _from_ids(ids: Ints, origin: Origin) -> Tags:
-    """An id is its own code, so that a padded batch costs one pass."""
-    codes = np.empty(len(ids), np.int16)
+    """An id is its own code, in one byte if it fits: most of a padded batch's cost is memory."""
+    codes: Ints = np.empty(len(ids), np.int8)
+    highest = 0
     for start in range(0, len(ids), _CACHED_IDS):
         block = ids[start : start + _CACHED_IDS]
-        if block.max() >= MAX_TAGS or block.min() < IGNORED:
-            position = start + int(block.argmax() if block.max() >= MAX_TAGS else block.argmin())
+        highest = max(highest, int(block.max()))
+        if highest >= MAX_TAGS or block.min() < IGNORED:
+            position = start + int(block.argmax() if highest >= MAX_TAGS else block.argmin())
             raise InputError(
                 f"{origin.of_position(position)} is {ids[position]}, but a tag's id is below "
                 f"{MAX_TAGS:,} and padding is -100. Are these the tokens' ids?"
             )
+        if highest >= 2**7:
+            codes = codes.astype(np.int16, copy=False)
         codes[start : start + _CACHED_IDS] = block
-    highest = int(codes.max(initial=0))
     names = list(range(highest + 1))
     # Some decoders pad with -1, which is harmless where the reference is -100. Read as unsigned,
     # such ids are the only ones above -100.
-    if codes.view(np.uint16).max(initial=0) > IGNORED % 2**16:
+    if codes.view(f"u{codes.itemsize}").max(initial=0) > IGNORED % 256**codes.itemsize:
         stray = (codes < 0) & (codes != IGNORED)
+        codes = codes.astype(np.int16, copy=False)
         codes[stray] = highest - codes[stray]
         names += range(-1, IGNORED, -1)
     return Tags(codes, tuple(map(str, names)), origin.offsets, origin)
