@@ -119,6 +119,15 @@ def test_a_report_without_errors_opens_on_every_sentence(visit):
     assert sentence_numbers(visit(analysis(right, ("a", "B-X", "O")))) == [2]
 
 
+def test_a_stress_test_that_breaks_nothing_opens_on_every_sentence(visit):
+    def tagger(sentences):
+        return [["B-X"] * len(words) for words in sentences]
+
+    dataset = as_dataset([(["Oslo"], ["B-X"]), (["Lima"], ["B-X"])])
+    result = cm.stress_test(tagger, dataset, perturbations=["lower"], resamples=100)
+    assert sentence_numbers(visit(result)) == [1, 2]
+
+
 def test_a_thousand_labels_are_all_in_the_filter(visit):
     rows = [("a", f"B-L{n}", f"B-L{(n + 1) % 1000}") for n in range(1000)]
     page = visit(analysis(*rows, intervals=False))

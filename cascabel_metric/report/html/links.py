@@ -52,7 +52,8 @@ def opening(report: Mapping[str, Any]) -> str:
     """A stress test opens on its worst drop, and a comparison on the pair of its two best."""
     if effects := report.get("perturbations"):
         worst = min(effects, key=lambda name: effects[name]["difference"])
-        return to(system=worst, change="broken") if effects[worst]["broken"] else ""
+        if effects[worst]["broken"]:
+            return to(system=worst, change="broken")
     if len(ranking := report.get("comparison", {}).get("ranking", ())) > 1:
         best = {row["system"] for row in ranking[:2]}
         pair = next(
