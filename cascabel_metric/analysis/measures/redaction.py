@@ -46,7 +46,7 @@ class RedactionCoverage(Covered):
 
 
 @dataclass(frozen=True)
-class Exposure:
+class ExposedSpan:
     """A gold span that is not wholly covered."""
 
     example: int
@@ -117,7 +117,7 @@ class Redaction:
             ),
         )
 
-    def exposed(self) -> Table[Exposure]:
+    def exposed(self) -> Table[ExposedSpan]:
         sides, test = self._in_characters, self.study.testbed.test
         leaking = np.flatnonzero(sides.states())
         gold, text, origin = self.study.match.gold.take(leaking), test.corpus.text, test.origin
@@ -133,12 +133,12 @@ class Redaction:
             offsets[1:],
         )
         rows = (
-            Exposure(example, origin.of_position(start), gold.labels[label], own, readable[i:j])
+            ExposedSpan(example, origin.of_position(start), gold.labels[label], own, readable[i:j])
             for own, example, start, label, i, j in zip(
                 texts, *(column.tolist() for column in columns), strict=True
             )
         )
-        return Table(Exposure, rows)
+        return Table(ExposedSpan, rows)
 
 
 def _covered(sides: _Sides, group: Ints, groups: int) -> list[Covered]:

@@ -40,7 +40,7 @@ class Effect:
 
 
 @dataclass(frozen=True)
-class Flip:
+class StressFlip:
     """A gold span that the model gets right on one side of a perturbation only."""
 
     perturbation: str
@@ -101,7 +101,9 @@ def _lost(right: Trial, wrong: Trial) -> Ints:
     return np.flatnonzero(right.is_correct & ~wrong.is_correct)
 
 
-def flips(name: str, original: Trial, trial: Trial, origin: Origin, *, broken: bool) -> list[Flip]:
+def flips(
+    name: str, original: Trial, trial: Trial, origin: Origin, *, broken: bool
+) -> list[StressFlip]:
     """In reading order, the spans that the perturbation broke, or else those that it mended."""
     right, wrong = (original, trial) if broken else (trial, original)
     chosen = _lost(right, wrong)
@@ -115,7 +117,7 @@ def flips(name: str, original: Trial, trial: Trial, origin: Origin, *, broken: b
     texts, contexts = _wording(original, chosen)
     perturbed_texts, perturbed_contexts = _wording(trial, chosen)
     return [
-        Flip(
+        StressFlip(
             perturbation=name,
             label=spans.labels[spans.label[i]],
             text=texts[i],

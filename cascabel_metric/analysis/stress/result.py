@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from cascabel_metric.analysis.report_data import report_data, results_of
 from cascabel_metric.analysis.statistics.finding import Finding, Findings, percentages
-from cascabel_metric.analysis.stress.effects import Effect, Flip, effects_of, flips
+from cascabel_metric.analysis.stress.effects import Effect, StressFlip, effects_of, flips
 from cascabel_metric.analysis.stress.trials import Trial
 from cascabel_metric.analysis.study import Study
 from cascabel_metric.analysis.tables import KeyedTable, Table
@@ -42,11 +42,11 @@ class StressTest(CardViews, PageViews):
     def to_pandas(self) -> "DataFrame":
         return self.table.to_pandas()
 
-    def broken(self, perturbation: str | None = None) -> Table[Flip]:
+    def broken(self, perturbation: str | None = None) -> Table[StressFlip]:
         """The spans that are right in the original and wrong after one perturbation, or any."""
         return self._flips(perturbation, broken=True)
 
-    def mended(self, perturbation: str | None = None) -> Table[Flip]:
+    def mended(self, perturbation: str | None = None) -> Table[StressFlip]:
         """The spans that are wrong in the original and right after one perturbation, or any."""
         return self._flips(perturbation, broken=False)
 
@@ -103,15 +103,15 @@ class StressTest(CardViews, PageViews):
             "mended_spans": list(map(_as_data, self.mended(name))),
         }
 
-    def _flips(self, perturbation: str | None, *, broken: bool) -> Table[Flip]:
+    def _flips(self, perturbation: str | None, *, broken: bool) -> Table[StressFlip]:
         if perturbation is not None and perturbation not in self._trials:
             raise InputError(f"{shown(perturbation)} was not run, only {listed(self._trials, 20)}.")
-        found = Table(Flip)
+        found = Table(StressFlip)
         for name in self._trials if perturbation is None else [perturbation]:
             original, trial = self._trials[ORIGINAL], self._trials[name]
             found += flips(name, original, trial, self._study.testbed.test.origin, broken=broken)
         return found
 
 
-def _as_data(flip: Flip) -> dict[str, Any]:
+def _as_data(flip: StressFlip) -> dict[str, Any]:
     return vars(flip) | {"predicted": [asdict(span) for span in flip.predicted]}

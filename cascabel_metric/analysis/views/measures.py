@@ -15,7 +15,7 @@ from cascabel_metric.analysis.measures.confidence import (
     OperatingPoint,
 )
 from cascabel_metric.analysis.measures.forms import surface_scores
-from cascabel_metric.analysis.measures.redaction import Exposure, Redaction, RedactionCoverage
+from cascabel_metric.analysis.measures.redaction import ExposedSpan, Redaction, RedactionCoverage
 from cascabel_metric.analysis.measures.suggesters import SuggesterCoverage, suggester_coverage
 from cascabel_metric.analysis.tables import KeyedTable, Table
 from cascabel_metric.analysis.views.base import View
@@ -95,7 +95,7 @@ class MeasureViews(View):
         """How much of the gold the predictions cover, by character and whatever their labels."""
         return Redaction(self._study).coverage()
 
-    def exposed_text(self) -> Table[Exposure]:
+    def exposed_text(self) -> Table[ExposedSpan]:
         """The gold spans that are not wholly covered, with what is left to read of each."""
         return Redaction(self._study).exposed()
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from cascabel_metric.core import arrow
 from cascabel_metric.core.arrays import Ints
 from cascabel_metric.formats.columns.layout import Layout
-from cascabel_metric.formats.columns.rows import Rows
+from cascabel_metric.formats.columns.rows import FileRows
 
 DOCUMENT = "document"
 _SETTING = re.compile(r"(newdoc id|[\w.-]+) ?= ?(.*)")
@@ -17,7 +17,7 @@ _DOCUMENT_KEYS = ("newdoc id", "newdoc_id", "doc_id", "document_id")
 
 
 def sentence_fields(
-    rows: Rows, comments: Rows, layout: Layout, first_rows: Ints
+    rows: FileRows, comments: FileRows, layout: Layout, first_rows: Ints
 ) -> dict[str, pa.Array]:
     first_lines = rows.line[first_rows]
     fields = {}
@@ -38,7 +38,7 @@ def sentence_fields(
     return fields
 
 
-def _settings(comments: Rows) -> dict[str, tuple[list[int], list[str]]]:
+def _settings(comments: FileRows) -> dict[str, tuple[list[int], list[str]]]:
     """For each key of comments such as '# genre = news', the lines that set it and the values."""
     found: dict[str, tuple[list[int], list[str]]] = {}
     for index, line in enumerate(comments.line.tolist()):

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from cascabel_metric.core.styles import is_recognisable
-from cascabel_metric.formats.columns.rows import Rows
+from cascabel_metric.formats.columns.rows import FileRows
 from cascabel_metric.formats.headings import (
     ROWS_ABOVE_A_HEADER,
     columns_headed,
@@ -39,7 +39,7 @@ class Layout:
     document_id: int | None = None
 
 
-def find_header(rows: Rows) -> int | None:
+def find_header(rows: FileRows) -> int | None:
     """The row that names the columns, below any title and above every token."""
     for index in range(min(len(rows), ROWS_ABOVE_A_HEADER)):
         cells = rows.row(index)
@@ -50,7 +50,7 @@ def find_header(rows: Rows) -> int | None:
     return None
 
 
-def sample_rows(rows: Rows) -> list[list[str]]:
+def sample_rows(rows: FileRows) -> list[list[str]]:
     """Runs of rows from all over the file, without any that might be a comment."""
     plain = np.flatnonzero(~rows.opens_with_hash)
     if not len(plain):

@@ -16,7 +16,7 @@ from cascabel_metric.formats.columns.layout import (
     sample_rows,
 )
 from cascabel_metric.formats.columns.roles import ColumnFile
-from cascabel_metric.formats.columns.rows import Rows, split_rows
+from cascabel_metric.formats.columns.rows import FileRows, split_rows
 from cascabel_metric.formats.file_options import FileOptions
 from cascabel_metric.formats.text import refuse_long_lines
 
@@ -65,14 +65,14 @@ def parse_columns(text: str, name: str, options: FileOptions) -> ColumnFile:
     return ColumnFile(rows, comments, layout, origin, tuple(remarks), options)
 
 
-def _one_cell_a_row(rows: Rows) -> Rows:
+def _one_cell_a_row(rows: FileRows) -> FileRows:
     line = rows.line.repeat(rows.filled)
     ones = np.ones_like(line)
     first = ranges(rows.first, rows.filled)
-    return Rows(rows.cells, first, ones, ones, line, line, rows.document_lines)
+    return FileRows(rows.cells, first, ones, ones, line, line, rows.document_lines)
 
 
-def _is_comment(rows: Rows, layout: Layout) -> Bools:
+def _is_comment(rows: FileRows, layout: Layout) -> Bools:
     """A line that opens with # is a comment, unless it has a tag or opens with a hashtag."""
     hashed = np.flatnonzero(rows.opens_with_hash)
     is_token = ~rows.opens_with_hash
@@ -92,7 +92,7 @@ def _is_comment(rows: Rows, layout: Layout) -> Bools:
     return ~is_token
 
 
-def _check_widths(rows: Rows, layout: Layout, name: str) -> None:
+def _check_widths(rows: FileRows, layout: Layout, name: str) -> None:
     if not len(rows):
         raise InputError(f"{name} has only comments. Give a word and its tag on each line.")
     if (odd := first_true(~rows.fits(layout.width))) is not None:
@@ -103,7 +103,7 @@ def _check_widths(rows: Rows, layout: Layout, name: str) -> None:
         )
 
 
-def _sentence_offsets(rows: Rows, layout: Layout) -> Ints:
+def _sentence_offsets(rows: FileRows, layout: Layout) -> Ints:
     # Where sentences have ids, empty rows mean nothing.
     sentence_id, document_id = layout.sentence_id, layout.document_id
     opens = opens_run(rows.block) if sentence_id is None else _opens_id(rows, sentence_id)
@@ -112,7 +112,7 @@ def _sentence_offsets(rows: Rows, layout: Layout) -> Ints:
     return np.append(np.flatnonzero(opens), len(rows))
 
 
-def _opens_id(rows: Rows, column: int) -> Bools:
+def _opens_id(rows: FileRows, column: int) -> Bools:
     """Whether each row has a new id. An id may stand on its first row alone."""
     ids = rows.column(column)
     filled = np.flatnonzero(arrow.to_numpy(pc.binary_length(ids)))

@@ -14,7 +14,7 @@ from cascabel_metric.core.errors import InputError, Remedy, listed, shown
 from cascabel_metric.formats.columns import layers
 from cascabel_metric.formats.columns.fields import sentence_fields
 from cascabel_metric.formats.columns.layout import Layout
-from cascabel_metric.formats.columns.rows import Rows
+from cascabel_metric.formats.columns.rows import FileRows
 from cascabel_metric.formats.file_options import Column, FileOptions
 from cascabel_metric.formats.memory import tags_from_arrow
 
@@ -26,8 +26,8 @@ Layers: TypeAlias = tuple[int, ...]
 class ColumnFile:
     """A file's tokens, one a row."""
 
-    rows: Rows
-    comments: Rows
+    rows: FileRows
+    comments: FileRows
     layout: Layout
     origin: Origin
     remarks: tuple[str, ...]

@@ -22,7 +22,7 @@ _UNQUOTED_MARK = re.compile(r'(?:^|\t)"[^"\t\n]*\t', re.MULTILINE)
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class FileRows:
     """The lines that are not blank."""
 
     cells: pa.Array
@@ -40,7 +40,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.line)
 
-    def take(self, rows: Ints | slice) -> "Rows":
+    def take(self, rows: Ints | slice) -> "FileRows":
         columns = ("first", "width", "filled", "line", "block")
         return replace(self, **{name: getattr(self, name)[rows] for name in columns})
 
@@ -60,7 +60,7 @@ class Rows:
         return arrow.to_numpy(pc.starts_with(self.cells, "#"))[self.first]
 
 
-def split_rows(text: str, name: str) -> Rows:
+def split_rows(text: str, name: str) -> FileRows:
     """A line with a tab is split at its tabs, so words may hold spaces. Others split at spaces."""
     if delimiter := _spreadsheet_delimiter(text):
         text = _with_tabs(text, delimiter, name)
@@ -84,7 +84,7 @@ def split_rows(text: str, name: str) -> Rows:
         filled[untabbed] = width[untabbed]
         cells = pa.concat_arrays([cells, more_cells])
     breaks_before = kept - np.arange(len(kept))
-    return Rows(cells, first, width, filled, kept + 1, breaks_before, documents + 1)
+    return FileRows(cells, first, width, filled, kept + 1, breaks_before, documents + 1)
 
 
 def _lines(text: str) -> pa.Array:
