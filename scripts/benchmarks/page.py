@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from playwright.sync_api import Page, sync_playwright
 
 import cascabel_metric as cm
-from benchmarks.harness import column, duration, print_table, read_sentences
+from benchmarks.harness import column, duration, once, print_table, read_sentences
 
 _FILES = ("wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated")
 _FILTERS = ("#type=missed", "#label=person", "#side=gold&by.length=1", "#search=the", "#type=any")
@@ -45,9 +45,10 @@ def _row(page: Page, pool: list[list[list[str]]], size: int, folder: Path) -> It
     sentences = draw.sample(pool * -(-size // len(pool)), size)
     test = list(zip(column(sentences, 0), column(sentences, -1), strict=True))
     predicted = [[_perhaps_wrong(tag, draw) for tag in tags] for _, tags in test]
-    path, start = folder / f"{size}.html", time.perf_counter()
-    cm.Cascabel.from_sentences(test, test[:2000], predicted, shape=False).to_html(path)
-    written = time.perf_counter() - start
+    path = folder / f"{size}.html"
+    written = once(
+        lambda: cm.Cascabel.from_sentences(test, test[:2000], predicted, shape=False).to_html(path)
+    )
     visits = [_visit(page, path) for _ in range(3)]
     yield from (f"{size:,}", f"{path.stat().st_size / 1e6:.2f} MB", duration(written))
     yield from (duration(median(times)) for times in zip(*visits, strict=True))

@@ -16,7 +16,15 @@ from sklearn.metrics import roc_auc_score
 from torch import nn
 
 import cascabel_metric as cm
-from benchmarks.harness import duration, print_table, read_sentences, repeated, seconds, versus
+from benchmarks.harness import (
+    duration,
+    once,
+    print_table,
+    read_sentences,
+    repeated,
+    seconds,
+    versus,
+)
 from benchmarks.profiling import as_dataset
 from benchmarks.scoring import with_labels
 
@@ -213,8 +221,7 @@ def large_fit(corpora: Path, tokens: int) -> list[str]:
 
 def _fit_alone(folder: str) -> list[str]:
     torch.set_num_threads(1)
-    start = time.perf_counter()
-    cm.Profiler.fit(datasets.load_from_disk(folder), charlm_config=QUIET)
+    fitting = once(lambda: cm.Profiler.fit(datasets.load_from_disk(folder), charlm_config=QUIET))
     # Unlike ru_maxrss, this is not inherited from the parent.
     kilobytes = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
-    return [duration(time.perf_counter() - start), f"{int(kilobytes) / 1e6:.2f} GB"]
+    return [duration(fitting), f"{int(kilobytes) / 1e6:.2f} GB"]
